@@ -1,0 +1,79 @@
+"""A table as it was given, before its columns have a meaning, and its cells as numbers."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hpcblr.base import Bools, Floats, Ints
+
+SPREADSHEET_ERROR = r"#(?:N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)"
+_MISSING = re.compile(rf"|-+|\.\.\.|n/?a|null|none|indef|{SPREADSHEET_ERROR}", re.IGNORECASE)
+# Typeset minus signs come with tables copied from papers, and D exponents with Fortran.
+_SPELLINGS = str.maketrans("−Dd", "-ee")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    """Empty without a header."""
+    unit: str
+    values: NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where rows came from, for messages."""
+
+    name: str
+    lines: Ints | None = None
+    """Each row's line in its file."""
+    shape: tuple[int, ...] | None = None
+    """Of the matrices that the rows were unrolled from."""
+
+    def place(self, row: int | np.integer[Any]) -> str:
+        if self.lines is not None:
+            return f"line {self.lines[row]}"
+        index = np.unravel_index(row, self.shape) if self.shape else (row,)
+        return f"index [{', '.join(map(str, index))}]"
+
+    def at(self, row: int | np.integer[Any]) -> str:
+        return f"{self.name}, {self.place(row)}"
+
+
+@dataclass(frozen=True)
+class Cells:
+    origin: Origin
+    columns: list[Column]
+
+
+def number(cell: str) -> float | None:
+    for spelling in (cell, cell.translate(_SPELLINGS)):
+        try:
+            return float(spelling)
+        except ValueError:
+            continue
+    return None
+
+
+def to_numbers(values: NDArray[Any]) -> tuple[Floats, Bools]:
+    """Native doubles with NaN for what is missing, and which cells hold something else."""
+    cells, missing = np.ma.getdata(values), np.ma.getmaskarray(values)
+    unreadable = np.zeros(len(cells), bool)
+    if cells.dtype.kind in "cmMV":
+        # NumPy would cast these, dropping an imaginary part or the unit of a date.
+        return np.full(len(cells), np.nan), ~missing
+    try:
+        numbers = cells.astype(float)
+    except (ValueError, TypeError):
+        numbers = np.full(len(cells), np.nan)
+        for row, cell in enumerate(cells.astype(str) if cells.dtype.kind == "S" else cells):
+            text = str(cell).strip()
+            if (value := number(text)) is not None:
+                numbers[row] = value
+            else:
+                unreadable[row] = not _MISSING.fullmatch(text)
+    numbers[missing] = np.nan
+    return numbers, unreadable & ~missing

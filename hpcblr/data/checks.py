@@ -1,0 +1,48 @@
+"""Mistakes that show only when the continuum and the spectra are put side by side."""
+
+import numpy as np
+
+from hpcblr.base import InputError
+from hpcblr.data.series import LightCurve, Spectra
+
+MIN_POINTS = 5
+MIN_EPOCHS = 3
+
+
+def check_campaign(continuum: LightCurve, spectra: Spectra) -> None:
+    """Raise InputError unless the two can be fitted together as a reverberation campaign."""
+    if (points := len(np.unique(continuum.time))) < MIN_POINTS:
+        raise InputError(
+            f"The continuum has too few usable points to fit: {points} distinct times, where "
+            f"{MIN_POINTS} are needed. Check its file and `columns`."
+        )
+    if len(spectra.time) < MIN_EPOCHS:
+        raise InputError(
+            f"The spectra have too few usable epochs to fit: {len(spectra.time)}, where "
+            f"{MIN_EPOCHS} are needed. Check their file and `drop_epochs`."
+        )
+    if not (mean := continuum.flux.mean()) > 0:
+        raise InputError(
+            f"The continuum's mean flux is {mean:g}, which is not positive. Give total fluxes, "
+            "not differences from a mean or from a reference image."
+        )
+    start, end, first, last = *continuum.time[[0, -1]], *spectra.time[[0, -1]]
+    if first >= end or last <= start:
+        raise InputError(
+            f"The continuum ({start:.1f} to {end:.1f}) and the spectra ({first:.1f} to {last:.1f}, "
+            "in rest-frame days) do not overlap in time. "
+            + _likely_cause((start + end) / 2, (first + last) / 2, max(end - start, last - first))
+        )
+
+
+def _likely_cause(one: float, other: float, span: float) -> str:
+    # Times are already divided by 1 + z, so only ratios and orders of magnitude are telling.
+    small, large = sorted((abs(one), abs(other)))
+    if 39 * small < large < 62 * small and large > 2e5:
+        return "One looks like JD and the other like MJD (JD − 2400000.5): use the same in both."
+    if abs(one - other) > 3 * span:
+        return (
+            "They seem to count from different offsets (such as JD, MJD or JD − 2450000), or to "
+            "be in different frames: use the same offset in both, and check `frame`."
+        )
+    return "Check that both are from the same season, with the same date offset and `frame`."

@@ -1,0 +1,87 @@
+"""What a column can mean, and the names that astronomers give to each meaning."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+SKIP = "skip"
+
+_TIME = r"(obs)?(time|t|date|days?|t?[mhbr]{0,2}jd)(obs|utc|tdb)?(24\d{5,6}|5\d{4})?"
+_FLUX = r"((cont|continuum|line)?flux(density)?|f|fnu|flam|flambda)"
+_ERROR = r"(err|errs|error|errors|unc|uncertainty)"
+_WIDTH = r"(width|sigma|res|resolution|oiii|oiiiwidth)"
+_MEASURED = {
+    "time": _TIME,
+    "flux": _FLUX,
+    "error": rf"{_FLUX}?({_ERROR}|sig|sigma)|(e|d|sig|sigma|{_ERROR}){_FLUX}",
+    "mask": r"mask|masked|bad",
+}
+
+
+def plain(name: str) -> str:
+    """A column's name without letter case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def is_magnitude(name: str) -> bool:
+    return bool(re.fullmatch(r"(\w|ab|st|psf)?mag(nitude)?s?\w?", plain(name)))
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns of one kind of table."""
+
+    patterns: Mapping[str, str]
+    """The usual names of each role, as `plain` spells them."""
+    required: tuple[tuple[str, ...], ...]
+    """Exactly one role of each group is needed."""
+    default: tuple[str, ...]
+    """The order of columns without a header. Roles past the required ones may be left off."""
+
+    def of(self, name: str) -> str | None:
+        name = plain(name)
+        return next((r for r, usual in self.patterns.items() if re.fullmatch(usual, name)), None)
+
+    @property
+    def example(self) -> str:
+        return f"columns = {json.dumps(self.default)}"
+
+    def validate(self, columns: tuple[str, ...] | dict[str, str] | None) -> None:
+        """Raise ValueError, as pydantic expects, unless `columns` suits this kind of table."""
+        given = [role for role in columns or () if role != SKIP or isinstance(columns, dict)]
+        for role in given:
+            if role not in self.patterns:
+                raise ValueError(
+                    f"{role!r} is not a role. Choose from {', '.join(self.patterns)}; "
+                    f"in a list, {SKIP!r} leaves a column out"
+                )
+            if given.count(role) > 1:
+                raise ValueError(f"{role!r} appears twice; mark one of the columns {SKIP!r}")
+        for group in self.required:
+            count = sum(role in given for role in group)
+            if count > 1 or (count == 0 and isinstance(columns, tuple)):
+                raise ValueError(f"exactly one column must be {' or '.join(group)}")
+
+
+LIGHT_CURVE = Roles(
+    _MEASURED, required=(("time",), ("flux",), ("error",)), default=("time", "flux", "error")
+)
+SPECTRA = Roles(
+    {
+        **_MEASURED,
+        "wavelength": r"wavelengths?|wave|wavel|wav|wl|lambda|lam|λ",
+        "velocity": r"velocity|vel|v",
+        "resolution": r"resolution",
+        "resolution_error": rf"resolution{_ERROR}",
+        "oiii_width": r"oiiiwidth",
+        "oiii_width_error": rf"oiiiwidth{_ERROR}",
+    },
+    required=(("time",), ("wavelength", "velocity"), ("flux",), ("error",)),
+    default=("time", "wavelength", "flux", "error"),
+)
+WIDTHS = Roles(
+    {"time": _TIME, "width": _WIDTH, "width_error": rf"{_WIDTH}?{_ERROR}"},
+    required=(("time",), ("width",)),
+    default=("time", "width", "width_error"),
+)

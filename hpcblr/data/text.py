@@ -1,0 +1,175 @@
+"""Text tables, plain or ECSV, with the line that each row came from."""
+
+import csv
+import re
+from array import array
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hpcblr.base import InputError, Ints
+from hpcblr.data.arrays import columns_of
+from hpcblr.data.cells import Cells, Column, Origin, number, to_numbers
+from hpcblr.data.layout import Layout, content, find_layout, opening
+from hpcblr.data.limits import MAX_BYTES, MAX_VALUES, check_size
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+_NOT_TEXT = (
+    "is not UTF-8 text. FITS, HDF5, workbooks and compressed files are not supported: "
+    "save the table as UTF-8 text or ECSV."
+)
+_BRAINS_BLOCKS = re.compile(r"#\s*\d+\s+\d+\s*\n#\s*[-+.\deE]+\s*\n")
+
+
+def read_table(path: Path | str, *, text_columns: Collection[str] = ("name",)) -> "Table":
+    """Read any text table. `meta["lines"]` holds each row's line number.
+
+    Columns of numbers become floats and the others strings; empty cells are masked. Those named
+    in `text_columns`, in any letter case, stay strings, so that an object called 0957 keeps its
+    name. Without a header, columns are called col1, col2 and so on.
+    """
+    from astropy.table import MaskedColumn, Table
+
+    verbatim = {name.casefold() for name in text_columns}
+    cells = read_cells(Path(path), lambda name: name.casefold() in verbatim, as_text=True)
+    table = Table(meta={"lines": cells.origin.lines})
+    for index, column in enumerate(cells.columns, 1):
+        name, values = column.name or f"col{index}", column.values
+        if name in table.colnames:
+            raise InputError(f"{path}: two columns are called {name!r}. Rename or remove one.")
+        missing = np.ma.getmaskarray(values)
+        if values.dtype == object:
+            numbers, unreadable = to_numbers(values)
+            if unreadable.any() or name.casefold() in verbatim:
+                values, missing = values.astype(str), missing | (values == "")
+            else:
+                values, missing = numbers, np.isnan(numbers)
+        table[name] = MaskedColumn(values, mask=missing, unit=column.unit or None)
+    return table
+
+
+def read_cells(
+    path: Path,
+    is_name: Callable[[str], bool],
+    *,
+    max_lines: int = MAX_VALUES,
+    as_text: bool = False,
+) -> Cells:
+    try:
+        _check_file(path, max_lines)
+        with path.open(encoding="utf-8-sig") as file:
+            lines = opening(file)
+            _check_format(path, lines)
+            if lines and lines[0].startswith("# %ECSV"):
+                return _read_ecsv(path, lines + file.readlines())
+            return _read_plain(path, file, find_layout(str(path), lines, is_name), as_text)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} {_NOT_TEXT}") from None
+    except (OSError, csv.Error) as error:
+        raise InputError(f"{path} cannot be read: {error}. Check the file.") from None
+
+
+def _check_file(path: Path, max_lines: int) -> None:
+    if not path.is_file():
+        raise InputError(
+            f"{path}: there is no such file. Paths are relative to the file that names them."
+        )
+    check_size(str(path), path.stat().st_size, MAX_BYTES, "bytes")
+    with path.open("rb") as file:
+        count = sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
+    check_size(str(path), count, max_lines, "lines")
+
+
+def _check_format(path: Path, lines: list[str]) -> None:
+    text = "".join(lines)
+    if text.startswith("SIMPLE  =") or "\0" in text:
+        raise InputError(f"{path} {_NOT_TEXT}")
+    if _BRAINS_BLOCKS.match(text):
+        raise InputError(
+            f"{path}, line 2: BRAINS's block format, with each epoch's time in a comment, is not "
+            "supported. Write one row per pixel and epoch: time, wavelength, flux, error."
+        )
+
+
+def _read_ecsv(path: Path, lines: list[str]) -> Cells:
+    from astropy.table import Table
+
+    try:
+        table = Table.read(lines, format="ascii.ecsv")
+    except Exception as error:  # The YAML header fails in many ways, with no common base class.
+        reason = " ".join(str(error).split())
+        raise InputError(f"{path} is not valid ECSV: {reason}. Write it again.") from None
+    numbers = [n for n, line in enumerate(lines, 1) if line.strip()[:1] not in "#"][1:]
+    origin = Origin(str(path), np.array(numbers) if len(numbers) == len(table) else None)
+    return Cells(origin, columns_of(table, origin.name))
+
+
+def _read_plain(path: Path, file: TextIO, layout: Layout, as_text: bool) -> Cells:
+    try:
+        matrix, lines = _parse(path, file, layout, object if as_text else float)
+    except InputError:
+        # Several times slower, but it keeps text and empty cells.
+        matrix, lines = _parse(path, file, layout, object)
+    if matrix.dtype == object:
+        matrix = np.frompyfunc(str.strip, 1, 1)(matrix)
+        if layout.separator != ",":
+            _use_decimal_points(matrix)
+    width = matrix.shape[1]
+    columns = [Column("", "", values) for values in matrix.T]
+    if any(layout.names[width:]):
+        raise InputError(
+            f"{path}, line {lines[0]}: the row has fewer columns than the header. "
+            "Write nan for a missing value."
+        )
+    for i, (name, unit) in enumerate(zip(layout.names[:width], layout.units, strict=False)):
+        columns[i] = replace(columns[i], name=name, unit=unit)
+    # Spreadsheets pad rows with separators.
+    columns = [c for c in columns if c.name or matrix.dtype != object or any(c.values)]
+    return Cells(Origin(str(path), lines), columns)
+
+
+def _parse(path: Path, file: TextIO, layout: Layout, dtype: type) -> tuple[NDArray[Any], Ints]:
+    lines = array("q")
+
+    def rows() -> Iterator[str]:
+        for line_number, line in content(file, layout.first_line):
+            lines.append(line_number)
+            if '"' in line:
+                if line.count('"') % 2:
+                    raise InputError(f"{path}, line {line_number}: close the quotation mark.")
+                line = re.sub(r'(?<=[,;]) +"', '"', line)
+            yield line
+        if not lines:
+            raise InputError(f"{path} has a header but no rows. Check that it is complete.")
+
+    file.seek(0)
+    try:
+        matrix: NDArray[Any] = np.loadtxt(
+            rows(), dtype, comments=None, delimiter=layout.separator, quotechar='"', ndmin=2
+        )
+    except (InputError, UnicodeDecodeError):
+        raise
+    except ValueError:
+        # NumPy takes one line at a time, so the last one handed over is at fault.
+        raise InputError(
+            f"{path}, line {lines[-1]}: the number of columns differs from that on line "
+            f"{lines[0]}. Write nan for a missing value, put text with spaces in quotes, and "
+            "start lines that are not data with #."
+        ) from None
+    return matrix, np.array(lines)
+
+
+def _use_decimal_points(matrix: NDArray[Any]) -> None:
+    """Rewrite decimal commas, unless the commas could be separating thousands."""
+    with_comma = np.frompyfunc(lambda cell: "," in cell, 1, 1)(matrix).astype(bool)
+    with_comma[with_comma] = [number(c.replace(",", ".")) is not None for c in matrix[with_comma]]
+    if all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in matrix[with_comma]):
+        return
+    if not any("." in cell and number(cell) is not None for cell in matrix.flat):
+        matrix[with_comma] = [cell.replace(",", ".") for cell in matrix[with_comma]]

@@ -1,0 +1,59 @@
+"""Declared units become days, Å and km/s. Fluxes keep their scale, which no fit depends on."""
+
+import re
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from hpcblr.base import InputError
+from hpcblr.data.assignment import magnitudes_refused
+from hpcblr.data.cells import Column
+from hpcblr.data.roles import LIGHT_CURVE, is_magnitude, plain
+
+_TARGETS = {"time": "d", "wavelength": "Angstrom"}
+# Spellings that astropy does not know, or takes for something else (A is the ampere).
+_SPELLINGS = {
+    r"a|å|aa|ang|angstroms?|ångströms?": "Angstrom",
+    r"d": "d",
+    r"sec|seconds": "s",
+    r"hours": "h",
+    r"years": "yr",
+    r"microns": "um",
+    r"km/s|kms|km/sec": "km/s",
+}
+
+
+def scale(role: str, columns: dict[str, Column], origin: str) -> float:
+    """The factor that brings a column to the unit of its role."""
+    column = columns[role]
+    if role == "flux":
+        if is_magnitude(column.name) or re.search(r"mag(nitude)?s?\b", column.unit.lower()):
+            raise magnitudes_refused(origin)
+        return 1.0
+    target = columns["flux"].unit if role == "error" else _TARGETS.get(role, "km/s")
+    if role == "mask" or column.unit in ("", target):
+        return 1.0
+    if role == "time" and LIGHT_CURVE.of(column.unit) == "time":  # Such as "days" or "MJD".
+        return 1.0
+    # A header often gives the unit of flux and error once, after both.
+    if not target and column.unit.lower() not in ("%", "percent", "mag"):
+        return 1.0
+    if target:
+        with suppress(ValueError, TypeError):
+            return float(_parse(column.unit).to(_parse(target)))
+    raise InputError(
+        f"{origin}: the unit of {column.name!r} is {column.unit!r}, which cannot be converted. "
+        f"Give {role} in {target or 'the unit of the flux'}."
+    )
+
+
+def is_per_frequency(flux: Column) -> bool:
+    return plain(flux.name) == "fnu" or bool(re.search(r"hz|jy", flux.unit, re.IGNORECASE))
+
+
+def _parse(unit: str) -> Any:
+    from astropy.units import Unit
+
+    known = (name for usual, name in _SPELLINGS.items() if re.fullmatch(usual, unit.lower()))
+    with warnings.catch_warnings(action="ignore"):  # About style, such as two slashes.
+        return Unit(next(known, unit))
