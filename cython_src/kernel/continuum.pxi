@@ -1,0 +1,115 @@
+cdef class ConditionedWalk(Stage):
+    """A damped random walk given its light curve, as a backward recursion (nodes + 1, 3).
+
+    Row i holds (offset, gain, scatter) in C_i = offset + gain C_{i+1} + scatter z_i, from a Kalman
+    filter. The last row starts with the light curve's log marginal likelihood, up to a constant.
+    `flux` and `precision` are the data at each node, with precision 0 where there are none.
+    """
+
+    cdef const double[::1] steps, flux, precision
+    cdef int mean, tau, sigma_hat
+
+    def __init__(self, index, times, flux, precision):
+        self.steps, self.flux, self.precision = np.r_[np.diff(times), np.inf], flux, precision
+        self.mean, self.tau = index["continuum_mean"], index["continuum_tau"]
+        self.sigma_hat = index["continuum_sigma_hat"]
+        Stage.__init__(self, [self.mean, self.tau, self.sigma_hat], [], (len(times) + 1, 3), np.float64)
+
+    cdef int compute(self, const double* values, void* out) except -1 nogil:
+        cdef double* row = <double*>out
+        cdef double mean = values[self.mean], tau = values[self.tau]
+        cdef double stationary = values[self.sigma_hat] ** 2 * tau / 2
+        cdef double level = mean, variance = stationary, log_marginal = 0
+        cdef double total, miss, loss, noise, predicted, gain
+        cdef Py_ssize_t i
+        for i in range(self.steps.shape[0]):
+            if self.precision[i] > 0:
+                total, miss = variance + 1 / self.precision[i], self.flux[i] - level
+                log_marginal -= (log(total) + miss * miss / total) / 2
+                level += variance / total * miss
+                variance /= total * self.precision[i]
+            loss = -expm1(-self.steps[i] / tau)
+            noise = stationary * loss * (2 - loss)
+            predicted = (1 - loss) * (1 - loss) * variance + noise
+            gain = variance * (1 - loss) / predicted
+            row[0] = level - gain * (level + loss * (mean - level))
+            row[1], row[2] = gain, sqrt(variance * noise / predicted)
+            level, variance = level + loss * (mean - level), predicted
+            row += 3
+        row[0] = log_marginal
+        return 0
+
+    cdef double log_marginal(self, const double* values) except? -1 nogil:
+        return (<double*>self.get(values))[3 * self.steps.shape[0]]
+
+
+cdef class Continuum(Stage):
+    """The continuum at the nodes of `walk`, from one standard normal for each."""
+
+    cdef ConditionedWalk walk
+    cdef int first, n_nodes
+
+    def __init__(self, ConditionedWalk walk, int first):
+        self.walk, self.first, self.n_nodes = walk, first, len(walk.steps)
+        Stage.__init__(self, range(first, first + self.n_nodes), [walk], self.n_nodes, np.float64)
+
+    cdef int compute(self, const double* values, void* out) except -1 nogil:
+        cdef const double* rows = <double*>self.walk.get(values)
+        cdef const double* normals = values + self.first
+        cdef double level = 0
+        cdef int i
+        for i in range(self.n_nodes - 1, -1, -1):
+            level = (rows[3 * i] + rows[3 * i + 2] * normals[i]) + rows[3 * i + 1] * level
+            (<double*>out)[i] = level
+        return 0
+
+
+cdef class Echoes(Stage):
+    """C − 1 before each epoch, averaged over each bin of lag: (epochs + 1, lags).
+
+    The continuum is linear between its nodes. Averaging it, where reading it at one lag would
+    alias its flickering, lets the bins widen with lag. The last row is ones, so that one product
+    with the transfer function also gives the mean profile.
+    """
+
+    cdef Continuum continuum
+    cdef const int[:, ::1] nodes
+    cdef const double[:, ::1] offsets
+    cdef const double[::1] per_width
+    cdef double[:, ::1] pieces
+    cdef double[::1] integrals
+
+    def __init__(self, Continuum continuum, times, epochs, lag_edges):
+        self.continuum = continuum
+        wanted = epochs[:, None] - lag_edges
+        nodes = np.clip(np.searchsorted(times, wanted) - 1, 0, len(times) - 2)
+        self.nodes, self.offsets = nodes.astype(np.intc), wanted - times[nodes]
+        self.per_width = 1 / np.diff(lag_edges)
+        self.pieces, self.integrals = np.zeros((len(times), 3)), np.zeros(len(lag_edges))
+        Stage.__init__(self, [], [continuum], (len(epochs) + 1, len(lag_edges) - 1))
+        for output in self.outputs:
+            output[len(epochs)] = 1
+
+    cdef int compute(self, const double* values, void* out) except -1 nogil:
+        cdef const double* flux = <double*>self.continuum.get(values)
+        cdef const double* steps = &self.continuum.walk.steps[0]
+        cdef const double* per_width = &self.per_width[0]
+        cdef double* integrals = &self.integrals[0]
+        cdef double* pieces = &self.pieces[0, 0]
+        cdef const double* piece
+        cdef float* row = <float*>out
+        cdef double area = 0, offset
+        cdef int n_lags = self.per_width.shape[0], i, epoch
+        # The integral of C − 1 is a quadratic between nodes.
+        for i in range(self.continuum.n_nodes - 1):
+            pieces[3 * i], pieces[3 * i + 1] = area, flux[i] - 1
+            pieces[3 * i + 2] = (flux[i + 1] - flux[i]) / (2 * steps[i])
+            area += ((flux[i] + flux[i + 1]) / 2 - 1) * steps[i]
+        for epoch in range(self.nodes.shape[0]):
+            for i in range(n_lags + 1):
+                piece, offset = pieces + 3 * self.nodes[epoch, i], self.offsets[epoch, i]
+                integrals[i] = piece[0] + offset * (piece[1] + offset * piece[2])
+            for i in range(n_lags):
+                row[i] = (integrals[i] - integrals[i + 1]) * per_width[i]
+            row += n_lags
+        return 0

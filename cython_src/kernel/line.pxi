@@ -1,0 +1,93 @@
+cdef class Reverberation(Stage):
+    """Σ Ψ (C − 1) in modes for each epoch, then Σ Ψ: (epochs + 1, modes)."""
+
+    cdef Echoes echoes
+    cdef Transfer transfer
+
+    def __init__(self, Echoes echoes, Transfer transfer):
+        self.echoes, self.transfer = echoes, transfer
+        Stage.__init__(
+            self, [], [transfer, echoes], (echoes.nodes.shape[0] + 1, transfer.to_modes.shape[1])
+        )
+
+    cdef int compute(self, const double* values, void* out) except -1 nogil:
+        multiply(<float*>self.echoes.get(values), <float*>self.transfer.get(values), <float*>out,
+                 self.echoes.nodes.shape[0] + 1, self.transfer.binned.shape[0],
+                 self.transfer.to_modes.shape[1])
+        return 0
+
+
+cdef class Line(Stage):
+    """Model spectra (epochs, padded pixels), in units of the data's mean flux density.
+
+    The broad line is Σ Ψ [1 + response (C − ⟨C⟩)], where ⟨C⟩ is the continuum that the window's
+    flux echoes, averaged over epochs. It is scaled so that the mean over epochs and pixels,
+    narrow line included, is `line_flux`. `to_pixels` has shape (modes, padded pixels), and
+    `pixel_mean` holds the pixels' weights in that mean.
+    """
+
+    cdef Reverberation reverberation
+    cdef Instrument instrument
+    cdef const float[:, ::1] to_pixels
+    cdef const float[::1] pixel_mean, mode_mean
+    cdef float[:, ::1] modes
+    cdef float[::1] unblurred
+    cdef int line_flux, response, narrow_fraction
+
+    def __init__(
+        self, index, Reverberation reverberation, Instrument instrument, to_pixels, pixel_mean
+    ):
+        self.reverberation, self.instrument = reverberation, instrument
+        self.line_flux, self.response = index["line_flux"], index["response"]
+        self.narrow_fraction = index["narrow_fraction"]
+        n_epochs = reverberation.echoes.nodes.shape[0]
+        n_modes, n_padded = to_pixels.shape
+        self.to_pixels = singles(to_pixels)
+        self.pixel_mean, self.mode_mean = singles(pixel_mean), singles(to_pixels @ pixel_mean)
+        self.modes, self.unblurred = aligned((n_epochs, n_modes)), aligned(n_modes)
+        Stage.__init__(
+            self, [self.line_flux, self.response, self.narrow_fraction],
+            [reverberation, instrument], (n_epochs, n_padded),
+        )
+
+    cdef int compute(self, const double* values, void* out) except -1 nogil:
+        cdef int n_epochs = self.modes.shape[0], n_modes = self.modes.shape[1]
+        cdef int n_padded = self.to_pixels.shape[1], epoch, i
+        cdef const float* varying = <float*>self.reverberation.get(values)
+        cdef const float* steady = varying + n_epochs * n_modes
+        cdef const float* instrument = <float*>self.instrument.get(values)
+        cdef int stride = self.instrument.row_length if self.instrument.n_rows > 1 else 0
+        cdef const float* blur
+        cdef const float* narrow
+        cdef float* window = &self.unblurred[0]
+        cdef float* row
+        cdef double steady_flux = 0, varying_flux = 0, narrow_flux = 0, steady_one = 0, narrow_one = 0
+
+        for epoch in range(n_epochs):
+            if stride or epoch == 0:
+                blur = instrument + epoch * stride
+                for i in range(n_modes):
+                    window[i] = blur[i] * self.mode_mean[i]
+                steady_one = dot(window, steady, n_modes)
+                narrow_one = dot(&self.pixel_mean[0], blur + n_modes, n_padded)
+            steady_flux += steady_one / n_epochs
+            narrow_flux += narrow_one / n_epochs
+            varying_flux += dot(window, varying + epoch * n_modes, n_modes) / n_epochs
+        # A line with next to none of its flux in the window fades, or rounding would be amplified.
+        steady_flux, narrow_flux = max(steady_flux, 1e-4), max(narrow_flux, 1e-4)
+        cdef double broad = values[self.line_flux] * (1 - values[self.narrow_fraction]) / steady_flux
+        cdef float gain = broad * values[self.response]
+        cdef float base = broad * (1 - values[self.response] * varying_flux / steady_flux)
+        cdef float height = values[self.line_flux] * values[self.narrow_fraction] / narrow_flux
+
+        for epoch in range(n_epochs):
+            blur, row = instrument + epoch * stride, &self.modes[epoch, 0]
+            for i in range(n_modes):
+                row[i] = blur[i] * (base * steady[i] + gain * varying[i])
+            varying += n_modes
+        multiply(&self.modes[0, 0], &self.to_pixels[0, 0], <float*>out, n_epochs, n_modes, n_padded)
+        for epoch in range(n_epochs):
+            narrow, row = instrument + epoch * stride + n_modes, <float*>out + epoch * n_padded
+            for i in range(n_padded):
+                row[i] += height * narrow[i]
+        return 0

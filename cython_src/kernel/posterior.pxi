@@ -1,0 +1,70 @@
+from cpython.object cimport PyObject
+
+
+cdef class Posterior:
+    """The stages as a target for the sampler.
+
+    Coordinate i of the sampler becomes `values[places[i]]` through the prior `rows[i]`; the other
+    entries of `values` are fixed parameters.
+    """
+
+    cdef Target target
+    cdef Line line
+    cdef ConditionedWalk walk
+    cdef WhiteNoise noise
+    cdef const double[:, ::1] rows
+    cdef const int[::1] places
+    cdef double[::1] values, last
+    cdef object stages
+    cdef size_t[::1] addresses
+
+    def __init__(self, values, places, rows, Line line, WhiteNoise noise):
+        self.values, self.places, self.rows = values.copy(), places.astype(np.intc), rows
+        self.last = np.full(len(places), np.nan)
+        self.line, self.noise = line, noise
+        self.walk = line.reverberation.echoes.continuum.walk
+        self.stages = [line, *noise.upstream]
+        for stage in self.stages:
+            self.stages.extend([s for s in stage.upstream if s not in self.stages])
+        self.addresses = np.array([<size_t><PyObject*>stage for stage in self.stages], np.uintp)
+        self.target = Target(<void*>self, _log_prior, _log_likelihood, _accept)
+
+    @property
+    def capsule(self):
+        """Valid while this object lives."""
+        return PyCapsule_New(&self.target, "hpcblr.target", NULL)
+
+    def move_to(self, const double[::1] x):
+        """The values of all parameters at x."""
+        self.set_values(&x[0])
+        return np.array(self.values)
+
+    def log_likelihood(self, const double[::1] x):
+        self.set_values(&x[0])
+        return _log_likelihood(<void*>self, &x[0])
+
+    cdef void set_values(self, const double* x) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.last.shape[0]):
+            if x[i] != self.last[i]:
+                self.last[i] = x[i]
+                self.values[self.places[i]] = from_normal(&self.rows[i, 0], x[i])
+
+
+cdef double _log_prior(void* model, const double* x) except? -1 nogil:
+    (<Posterior>model).set_values(x)
+    return (<Posterior>model).walk.log_marginal(&(<Posterior>model).values[0])
+
+
+cdef double _log_likelihood(void* model, const double* x) except? -1 nogil:
+    cdef const double* values = &(<Posterior>model).values[0]
+    cdef double result = (<Posterior>model).noise.log_likelihood(
+        values, <float*>(<Posterior>model).line.get(values)
+    )
+    return result if result == result else -INFINITY  # an overflow is a hopeless model
+
+
+cdef void _accept(void* model) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range((<Posterior>model).addresses.shape[0]):
+        (<Stage><void*>(<Posterior>model).addresses[i]).keep(&(<Posterior>model).values[0])

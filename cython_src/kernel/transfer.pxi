@@ -1,0 +1,104 @@
+cdef class Transfer(Stage):
+    """The transfer function (lags, modes): emitted weight at lag nodes, in cosine modes of ln λ.
+
+    `cell_edges` are values of λ/λ₀, and `to_modes` has shape (cells, modes). Each shell maps the
+    edges back to s through λ/λ₀ = √((1 + v)/(1 − v)) / √(1 − R_s/r), so gas at or beyond the
+    speed of light is never counted.
+    """
+
+    cdef Emission emission
+    cdef Shells shells
+    cdef const double[::1] lags
+    cdef const float[::1] squared_edges
+    cdef const float[:, ::1] to_modes
+    cdef float[:, ::1] binned, by_node
+    cdef float[::1] by_cell, fractions
+    cdef int[::1] bins, cursors
+    cdef int log_mass, line_shift
+
+    def __init__(self, index, Emission emission, Shells shells, lags, cell_edges, to_modes):
+        self.emission, self.shells, self.lags = emission, shells, lags
+        self.log_mass, self.line_shift = index["log_mass"], index["line_shift"]
+        self.to_modes = singles(to_modes)
+        n_cells, n_modes = to_modes.shape
+        self.squared_edges = singles(cell_edges**2 - 1)
+        self.binned = aligned((len(lags), n_cells))
+        self.by_node, self.by_cell = aligned((LANES, n_cells)), aligned(n_cells * LANES)
+        self.fractions, self.bins = aligned(n_cells + 1), aligned(n_cells + 1, np.intc)
+        self.cursors = np.zeros(len(emission.angles.nodes), np.intc)
+        Stage.__init__(
+            self, [self.log_mass, self.line_shift], [emission, shells], (len(lags), n_modes)
+        )
+
+    cdef void locate_edges(self, double squared_factor, double bins_per_c) noexcept nogil:
+        """Where each cell edge falls on the s axis, if it is emitted at √squared_factor λ."""
+        cdef float gain = squared_factor, offset = squared_factor - 1, scale = bins_per_c
+        cdef float top = self.emission.angles.n_speeds, middle = top / 2, excess, place
+        cdef const float* edges = &self.squared_edges[0]
+        cdef float* fractions = &self.fractions[0]
+        cdef int* bins = &self.bins[0]
+        cdef int i
+        for i in range(self.bins.shape[0]):
+            excess = gain * edges[i] + offset  # (1 + v)/(1 − v) − 1
+            place = min(max(middle + scale * excess / (excess + <float>2), <float>0), top)
+            bins[i] = <int>place
+            fractions[i] = place - <float>bins[i]
+
+    cdef void difference(self, const lanes* total) noexcept nogil:
+        """by_node[node, cell] = the weight between each cell's edges."""
+        cdef int n_cells = self.binned.shape[1], i, k = self.bins[0]
+        cdef const int* bins = &self.bins[0]
+        cdef const float* fractions = &self.fractions[0]
+        cdef float* by_cell = &self.by_cell[0]
+        cdef lanes below = total[k] + fractions[0] * (total[k + 1] - total[k]), upto
+        for i in range(n_cells):
+            k = bins[i + 1]
+            upto = total[k] + fractions[i + 1] * (total[k + 1] - total[k])
+            (<lanes*>by_cell)[i] = upto - below
+            below = upto
+        cdef float* by_node = &self.by_node[0, 0]
+        for i in range(n_cells // LANES):
+            transpose(by_cell + i * LANES * LANES, by_node + i * LANES, n_cells)
+
+    cdef int compute(self, const double* values, void* out) except -1 nogil:
+        cdef const lanes* emitted = <lanes*>self.emission.get(values)
+        cdef const double* mass = <double*>self.shells.get(values)
+        cdef const double* radius = mass + self.shells.n_shells
+        cdef int n_lags = self.binned.shape[0], n_cells = self.binned.shape[1]
+        cdef int n_speeds = self.emission.angles.n_speeds, width = n_cells // LANES
+        cdef double horizon = schwarzschild_radius(values[self.log_mass])
+        cdef double shift = 1 + values[self.line_shift] / LIGHT_SPEED
+        cdef double projection = self.emission.angles.projection(values)
+        cdef double bins_per_s = 0.5 * n_speeds / self.emission.angles.reach(values)
+        cdef const double* lags = &self.lags[0]
+        cdef double lag
+        cdef float early, late
+        cdef const lanes* profile
+        cdef lanes* row
+        cdef int shell, panel, lane, node, j, i
+
+        memset(&self.binned[0, 0], 0, n_lags * n_cells * sizeof(float))
+        memset(&self.cursors[0], 0, self.cursors.shape[0] * sizeof(int))
+        for shell in range(self.shells.n_shells):
+            self.locate_edges(
+                max(1 - horizon / radius[shell], 0.0) / (shift * shift),
+                bins_per_s * sqrt(2 * radius[shell] / horizon),
+            )
+            for panel in range(self.emission.angles.n_panels):
+                self.difference(emitted + panel * (n_speeds + 2))
+                for lane in range(LANES):
+                    node = panel * LANES + lane
+                    lag = radius[shell] * (1 - projection * self.emission.angles.nodes[node])
+                    j = self.cursors[node]
+                    while j < n_lags - 2 and lags[j + 1] < lag:
+                        j += 1
+                    self.cursors[node] = j
+                    late = mass[shell] * (lag - lags[j]) / (lags[j + 1] - lags[j])
+                    early = mass[shell] - late
+                    profile, row = <lanes*>&self.by_node[lane, 0], <lanes*>&self.binned[j, 0]
+                    for i in range(width):
+                        row[i] = row[i] + early * profile[i]
+                        row[width + i] = row[width + i] + late * profile[i]
+        multiply(&self.binned[0, 0], &self.to_modes[0, 0], <float*>out,
+                 n_lags, n_cells, self.to_modes.shape[1])
+        return 0

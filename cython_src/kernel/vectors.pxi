@@ -1,0 +1,81 @@
+# Single-precision helpers that vectorise. Literals are cast, or C would compute in double.
+
+cdef extern from *:
+    """
+    typedef float hpcblr_lanes __attribute__((vector_size(32), aligned(4), may_alias));
+    """
+    # Eight floats that add and multiply as one number.
+    ctypedef float lanes "hpcblr_lanes"
+
+cdef enum:
+    LANES = 8
+    BLOCK = 256  # points computed at a time, before they are scattered
+
+cdef double RADIANS = M_PI / 180
+cdef double LIGHT_SPEED = 299792.458  # km/s
+
+
+cdef inline float exp_negative(float y) noexcept nogil:
+    """exp(y) for y <= 0, to 1e-5: a Taylor series at y/32, squared five times."""
+    cdef float t = max(y, <float>-16) * <float>(1.0 / 32)
+    cdef float e = <float>(1.0 / 24) + t * <float>(1.0 / 120)
+    e = <float>1 + t * (<float>1 + t * (<float>0.5 + t * (<float>(1.0 / 6) + t * e)))
+    e *= e
+    e *= e
+    e *= e
+    e *= e
+    return e * e
+
+
+cdef inline void sin_cos(float angle, float* sine, float* cosine) noexcept nogil:
+    """For |angle| up to 10: Taylor series at angle/8, doubled three times."""
+    cdef float t = angle * <float>0.125, u = t * t
+    cdef float s = t + t * u * (<float>(-1.0 / 6) + u * (<float>(1.0 / 120) - u * <float>1.95e-4))
+    cdef float c = <float>1 + u * (<float>-0.5 + u * (<float>(1.0 / 24) - u * <float>1.35e-3))
+    s, c = (s + s) * c, c * c - s * s
+    s, c = (s + s) * c, c * c - s * s
+    sine[0], cosine[0] = (s + s) * c, c * c - s * s
+
+
+cdef inline void multiply(
+    const float* left, const float* right, float* out, int rows, int inner, int columns
+) noexcept nogil:
+    """out[rows, columns] = left[rows, inner] @ right[inner, columns], all row-major."""
+    cdef float one = 1, zero = 0
+    sgemm("N", "N", &columns, &rows, &inner, &one, <float*>right, &columns, <float*>left, &inner,
+          &zero, out, &columns)
+
+
+cdef inline float dot(const float* left, const float* right, int n) noexcept nogil:
+    """n is a positive multiple of LANES."""
+    cdef lanes total = (<const lanes*>left)[0] * (<const lanes*>right)[0]
+    cdef int i
+    for i in range(1, n // LANES):
+        total = total + (<const lanes*>left)[i] * (<const lanes*>right)[i]
+    cdef float* t = <float*>&total
+    return ((t[0] + t[4]) + (t[2] + t[6])) + ((t[1] + t[5]) + (t[3] + t[7]))
+
+
+cdef object aligned(shape, dtype=np.float32):
+    """Zeros that start on a cache line."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start:start + size].view(dtype).reshape(shape)
+
+
+cdef object singles(array):
+    out = aligned(np.shape(array))
+    out[...] = array
+    return out
+
+
+cdef inline void transpose(const float* square, float* out, int stride) noexcept nogil:
+    """Write a LANES × LANES square, transposed, into rows that are `stride` apart."""
+    cdef float turned[LANES * LANES]
+    cdef int i, lane
+    for i in range(LANES):
+        for lane in range(LANES):
+            turned[lane * LANES + i] = square[i * LANES + lane]
+    for lane in range(LANES):
+        (<lanes*>(out + lane * stride))[0] = (<lanes*>turned)[lane]

@@ -1,0 +1,116 @@
+"""The nodes in time, lag and wavelength on which the kernel works."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpcblr.base import SPEED_OF_LIGHT, Floats
+
+LANES = 8
+"""The kernel's rows are padded to a multiple of this."""
+
+
+@dataclass(frozen=True)
+class Quadrature:
+    """How finely the kernel integrates."""
+
+    points: int = 4096
+    """Sobol points in angle. By symmetry each stands for four clouds of each population."""
+    panels: int = 1
+    """Panels of eight nodes in a = n·e_r."""
+    speeds: int = 256
+    shells: int = 28
+    lag_growth: float = 0.09
+    """The fraction by which each bin of lag is wider than the one before."""
+    cell_width: float = 0.7
+    """The width of a wavelength cell over the sharpest σ that the data can show."""
+    max_cells: int = 192
+
+
+def padded(n: float) -> int:
+    return LANES * math.ceil(n / LANES)
+
+
+def cadence(*series: Floats) -> float:
+    """The median step of the best-sampled series. Exposures of one night count once."""
+    steps = []
+    for times in series:
+        gaps = np.diff(np.unique(times))
+        if len(gaps):
+            steps.append(np.median(gaps[gaps >= 0.1 * np.percentile(gaps, 75)]))
+    return float(min(steps))
+
+
+def continuum_nodes(measured: Floats, epochs: Floats, longest_lag: float, step: float) -> Floats:
+    """Every time that was measured, and enough between them for what the epochs echo.
+
+    The spacing is `step` just before an epoch, and 5 % of the lag further back.
+    """
+    anchors = np.unique(np.r_[measured, epochs[0] - longest_lag, epochs[-1]])
+    nodes = [anchors]
+    for early, late in zip(anchors[:-1], anchors[1:], strict=True):
+        if early >= epochs[-1] or late <= epochs[0] - longest_lag:
+            continue
+        time, between = late, []
+        while True:
+            # The epoch at or just after the next node sets its distance.
+            upcoming = epochs[min(np.searchsorted(epochs, time - step), len(epochs) - 1)]
+            previous = epochs[max(np.searchsorted(epochs, time - step) - 1, 0)]
+            spacing = max(step, 0.05 * (upcoming - time))
+            if previous < time:
+                spacing = min(spacing, max(step, time - previous))
+            time -= spacing
+            if time < early + spacing / 2:
+                break
+            between.append(time)
+        nodes.append(np.array(between))
+    return np.sort(np.concatenate(nodes))
+
+
+def lag_edges(longest_lag: float, step: float, growth: float) -> Floats:
+    """Bins of lag that widen geometrically, from about `step` at the default growth."""
+    scale = min(step / Quadrature.lag_growth, longest_lag / 10)
+    reach = math.log1p(longest_lag / scale)
+    return scale * np.expm1(np.linspace(0, reach, math.ceil(reach / growth) + 1))
+
+
+@dataclass(frozen=True)
+class CosineBasis:
+    """Cosine modes of c ln(λ/λ₀), over the window and a margin.
+
+    A Gaussian blur multiplies each mode by a number, and a pixel's flux is an exact integral of
+    the modes, so any grid and any resolution cost the same.
+    """
+
+    edges: Floats
+    """The cells' edges, in km/s."""
+
+    @classmethod
+    def covering(
+        cls, bounds: Floats, resolution: tuple[float, float], quadrature: Quadrature
+    ) -> "CosineBasis":
+        """For pixels with `bounds` (2, pixels), and the least and greatest likely σ."""
+        pixel = float(np.median(bounds[1] - bounds[0]))
+        margin = 2.5 * resolution[1] + pixel
+        low, high = bounds[0, 0] - margin, bounds[1, -1] + margin
+        cell = quadrature.cell_width * max(resolution[0], pixel / 2)
+        return cls(np.linspace(low, high, padded(min((high - low) / cell, quadrature.max_cells)) + 1))
+
+    @property
+    def wavenumbers(self) -> Floats:
+        return np.pi * np.arange(len(self.edges) - 1) / (self.edges[-1] - self.edges[0])
+
+    @property
+    def wavelength_ratios(self) -> Floats:
+        return np.exp(self.edges / SPEED_OF_LIGHT)
+
+    def averages(self, low: Floats, high: Floats) -> Floats:
+        """Each mode's mean (modes, intervals) between low and high."""
+        k = self.wavenumbers[:, None]
+        return np.cos(k * ((low + high) / 2 - self.edges[0])) * np.sinc(k * (high - low) / 2 / np.pi)
+
+    def from_cells(self) -> Floats:
+        """(cells, modes): amplitudes per km/s from the flux in each cell, undoing the binning."""
+        width = self.edges[1] - self.edges[0]
+        return np.linalg.inv(self.averages(self.edges[:-1], self.edges[1:]) * width)

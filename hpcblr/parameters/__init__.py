@@ -1,0 +1,17 @@
+"""Names, units and priors."""
+
+from hpcblr.parameters.catalogue import CATALOGUE, Parameter, describe
+from hpcblr.parameters.priors import Distribution, Prior, PriorField
+from hpcblr.parameters.space import Layout, Space, restrict
+
+__all__ = [
+    "CATALOGUE",
+    "Distribution",
+    "Layout",
+    "Parameter",
+    "Prior",
+    "PriorField",
+    "Space",
+    "describe",
+    "restrict",
+]

@@ -1,0 +1,69 @@
+"""Every parameter's name, unit, label, physical range and default prior, declared once."""
+
+from dataclasses import dataclass
+from math import inf
+
+from hpcblr.parameters.priors import Distribution, Prior, log_uniform, normal, uniform
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`prior` is None for a derived quantity, and where the data or the job must supply it."""
+
+    name: str
+    unit: str
+    label: str
+    meaning: str
+    range: tuple[float, float] = (-inf, inf)
+    prior: Prior | None = None
+
+
+_P = Parameter
+_SPEED = (0, 3e4)
+_SCATTER = log_uniform(0.001, 0.1)
+_ANGLE_SCATTER = log_uniform(0.001, 1)
+
+# The priors of the geometry and dynamics are those of Pancoast et al. (2014), Appendix A.
+_PARAMETERS = [
+    _P("log_mass", "dex(solMass)", r"\log M", "black hole mass", (0, 12), uniform(4.444, 9.223)),
+    _P("mu", "light-day", r"\mu", "mean radius before truncation", (1e-6, inf)),
+    _P("beta", "", r"\beta", "radial shape", (0, 5), uniform(0, 2)),
+    _P("F", "", "F", "inner radius over μ", (0, 1), uniform(0, 1)),
+    _P("theta_i", "deg", r"\theta_i", "inclination", (0, 90), Distribution("uniform_cos", 0, 90)),
+    _P("theta_o", "deg", r"\theta_o", "half opening angle", (0, 90), uniform(0, 90)),
+    _P("kappa", "", r"\kappa", "near (+) or far (−) side emits", (-0.5, 0.5), uniform(-0.5, 0.5)),
+    _P("gamma", "", r"\gamma", "concentration on the faces", (0.1, 20), uniform(1, 5)),
+    _P("xi", "", r"\xi", "mid-plane transparency", (0, 1), uniform(0, 1)),
+    _P("f_ellip", "", r"f_\mathrm{ellip}", "near-circular share", (0, 1), uniform(0, 1)),
+    _P("f_flow", "", r"f_\mathrm{flow}", "inflow below 0.5, else outflow", (0, 1), uniform(0, 1)),
+    _P("theta_e", "deg", r"\theta_e", "flow from radial to circular", (0, 90), uniform(0, 90)),
+    _P("sigma_turb", "", r"\sigma_\mathrm{turb}", "turbulence over v_c", (0, 1), _SCATTER),
+    _P("sigma_rho_circ", "", r"\sigma_{\rho,c}", "speed scatter, circular", (0, 0.5), _SCATTER),
+    _P("sigma_rho_rad", "", r"\sigma_{\rho,r}", "speed scatter, flowing", (0, 0.5), _SCATTER),
+    _P("sigma_theta_circ", "rad", r"\sigma_{\Theta,c}", "Θ scatter, circular", (0, 1.6), _ANGLE_SCATTER),
+    _P("sigma_theta_rad", "rad", r"\sigma_{\Theta,r}", "Θ scatter, flowing", (0, 1.6), _ANGLE_SCATTER),
+    _P("line_shift", "km/s", r"\Delta v", "centre of both lines", (-3e4, 3e4), normal(0, 300)),
+    _P("resolution", "km/s", r"\sigma_\mathrm{inst}", "instrumental σ", _SPEED),
+    _P("narrow_width", "km/s", r"\sigma_\mathrm{narrow}", "intrinsic narrow σ", _SPEED, log_uniform(50, 400)),
+    _P("narrow_fraction", "", r"f_\mathrm{narrow}", "narrow share of the flux", (0, 1), uniform(0, 0.3)),
+    _P("line_flux", "", r"F_\mathrm{line}", "mean flux over the data's", (0, inf), log_uniform(0.5, 2)),
+    _P("response", "", r"\eta", "d ln(broad flux) / d ln(continuum)", prior=log_uniform(0.1, 10)),
+    _P("continuum_mean", "", r"\bar C", "walk's mean over the data's", (0, inf), log_uniform(0.5, 2)),
+    _P("continuum_tau", "d", r"\tau_C", "damping time", (1e-3, 1e7), log_uniform(1, 1e4)),
+    _P("continuum_sigma_hat", "d(-1/2)", r"\hat\sigma_C", "σ √(2/τ) over the mean", (1e-6, 10), log_uniform(8e-4, 0.3)),
+    _P("oiii_width", "km/s", r"\sigma_\mathrm{[O III]}", "observed [O III] σ", _SPEED),
+    _P("r_mean", "light-day", r"r_\mathrm{mean}", "mean radius"),
+    _P("r_median", "light-day", r"r_\mathrm{median}", "median radius"),
+    _P("r_min", "light-day", r"r_\mathrm{min}", "μF"),
+    _P("sigma_r", "light-day", r"\sigma_r", "μβ(1 − F)"),
+    _P("tau_mean", "d", r"\tau_\mathrm{mean}", "mean lag"),
+    _P("tau_median", "d", r"\tau_\mathrm{median}", "median lag"),
+]  # fmt: skip
+
+CATALOGUE = {parameter.name: parameter for parameter in _PARAMETERS}
+
+
+def describe(name: str) -> Parameter:
+    """The entry for a name, or for one element of it such as `resolution[3]`."""
+    base = name.partition("[")[0]
+    return CATALOGUE.get(base) or Parameter(name, "", name, "")

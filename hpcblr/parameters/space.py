@@ -1,0 +1,81 @@
+"""A model's parameters, fixed and free, and the map from the sampler's coordinates to them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpcblr.base import Floats, InputError
+from hpcblr.parameters._transform import transform
+from hpcblr.parameters.catalogue import describe
+from hpcblr.parameters.priors import STANDARD_NORMAL, Distribution, Prior
+
+
+def restrict(name: str, prior: Prior, limits: tuple[float, float], reason: str) -> Prior:
+    """Cut a prior to `limits`, or refuse it if nothing is left."""
+    low, high = limits
+    if isinstance(prior, Distribution):
+        if (cut := prior.cut(low, high)) is not None:
+            return cut
+    elif low <= prior <= high:
+        return prior
+    raise InputError(f"priors.{name}: lies outside {low:g} to {high:g}, {reason}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How many coordinates each group has, in order. It tells the sampler what to move together."""
+
+    joint: tuple[int, ...]
+    """Correlated coordinates, in tiers from the dearest to change to the cheapest."""
+    separate: int = 0
+    """A group that is nearly independent of those."""
+    series: tuple[int, ...] = ()
+    """Long runs of coordinates that stay close to their prior, and are not saved."""
+
+    @property
+    def n_joint(self) -> int:
+        return sum(self.joint)
+
+    @property
+    def n_saved(self) -> int:
+        return self.n_joint + self.separate
+
+    @property
+    def n_coordinates(self) -> int:
+        return self.n_saved + sum(self.series)
+
+
+class Space:
+    """The kernel's vector of values: the named parameters in order, then latent normals.
+
+    The sampler's coordinates are the free ones among these, each a standard normal a priori.
+    """
+
+    def __init__(self, priors: Mapping[str, Prior], n_latent: int = 0) -> None:
+        self.priors = {
+            name: restrict(name, prior, describe(name).range, "its physical range")
+            for name, prior in priors.items()
+        }
+        self.index = {name: place for place, name in enumerate(priors)}
+        free = {name: p for name, p in self.priors.items() if isinstance(p, Distribution)}
+        self.free = list(free)
+        latent = range(len(priors), len(priors) + n_latent)
+        self.places = np.array([*map(self.index.__getitem__, free), *latent], int)
+        rows = [p.row for p in free.values()] + [STANDARD_NORMAL] * n_latent
+        self.rows = np.array(rows, float).reshape(-1, 5)
+        fixed = [np.nan if isinstance(p, Distribution) else p for p in self.priors.values()]
+        self.template = np.r_[fixed, np.zeros(n_latent)]
+
+    def values(self, x: Floats) -> Floats:
+        """All values (samples, values) from coordinates (samples, coordinates)."""
+        values = np.tile(self.template, (len(x), 1))
+        values[:, self.places] = transform(self.rows, np.ascontiguousarray(x, float))
+        return values
+
+    def quantile(self, name: str, sigmas: float) -> float:
+        """A parameter's prior quantile, given as a standard normal deviate."""
+        return float(self.values(np.full((1, len(self.places)), sigmas))[0, self.index[name]])
+
+    def named(self, values: Floats) -> dict[str, float]:
+        return {name: float(values[place]) for name, place in self.index.items()}

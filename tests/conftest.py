@@ -1,0 +1,12 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of real observations, which the project may not redistribute."""
+    if "HPCBLR_TEST_DATA" not in os.environ:
+        pytest.skip("HPCBLR_TEST_DATA is not set")
+    return Path(os.environ["HPCBLR_TEST_DATA"]).resolve()
