@@ -5,6 +5,8 @@ from hpcblr.data.cells import Cells, Column
 from hpcblr.data.roles import SKIP, Roles, is_magnitude, plain
 from hpcblr.data.sources import Columns
 
+_BAND_NAMES = ("band", "filter", "filtercode", "passband")
+
 
 def assign(cells: Cells, roles: Roles, wanted: Columns, notes: list[str]) -> dict[str, Column]:
     origin, columns = cells.origin.name, cells.columns
@@ -23,6 +25,13 @@ def assign(cells: Cells, roles: Roles, wanted: Columns, notes: list[str]) -> dic
             f"{', '.join(roles.default)} were expected. Add a header, or say what each column "
             f'is, as in {roles.example}, with "{SKIP}" for those to leave out.'
         )
+    for index, column in enumerate(columns):
+        is_band = plain(column.name) in _BAND_NAMES and "flux" in chosen.values()
+        if is_band and index not in chosen and (column.values != column.values[:1]).any():
+            notes.append(
+                f"{origin}: rows with different {column.name!r} were read as one series. "
+                "Unless they are on one flux scale, keep the rows of one band."
+            )
     return {role: columns[index] for index, role in chosen.items()}
 
 

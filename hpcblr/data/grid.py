@@ -26,12 +26,14 @@ def shared_grid(epoch: Ints, wavelength: Floats, at: Callable[[int], str]) -> tu
     size = np.full(len(values), np.inf)
     np.minimum.at(size, value_of_row[order], np.minimum(np.r_[np.inf, step], np.r_[step, np.inf]))
     size[np.isinf(size)] = size.min() if np.isfinite(size.min()) else np.spacing(values[-1])
-    distance = np.diff(values) / np.minimum(size[1:], size[:-1])
-    starts = np.r_[True, distance > _JITTER]
-    first, pixel = np.flatnonzero(starts), np.cumsum(starts) - 1
+    # Beside missing rows a pixel looks too large, so the second pass takes its smallest size.
+    for _ in range(2):
+        starts = np.r_[True, _distances(values, size) > _JITTER]
+        first, pixel = np.flatnonzero(starts), np.cumsum(starts) - 1
+        size = np.minimum.reduceat(size, first)[pixel]
 
-    between = np.r_[False, starts[1:] & (distance < _APART)]
-    drifted = values - values[first][pixel] > _JITTER * np.minimum.reduceat(size, first)[pixel]
+    between = np.r_[False, starts[1:] & (_distances(values, size) < _APART)]
+    drifted = values - values[first][pixel] > _JITTER * size
     for value in np.flatnonzero(between | drifted)[:1]:
         # The rarer of two neighbours is more likely the one at fault.
         odd = value if counts[value] <= counts[value - 1] else value - 1
@@ -45,3 +47,8 @@ def shared_grid(epoch: Ints, wavelength: Floats, at: Callable[[int], str]) -> tu
     rows_through = np.cumsum(counts)
     middle = rows_through[first] - counts[first] + np.add.reduceat(counts, first) // 2
     return values[np.searchsorted(rows_through, middle, side="right")], pixel[value_of_row]
+
+
+def _distances(values: Floats, size: Floats) -> Floats:
+    in_pixels: Floats = np.diff(values) / np.minimum(size[1:], size[:-1])
+    return in_pixels

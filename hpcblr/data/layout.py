@@ -31,6 +31,30 @@ class Layout:
     units: list[str]
 
 
+@dataclass(frozen=True)
+class Expected:
+    """The column names that tell a header from a title."""
+
+    is_name: Callable[[str], bool]
+    in_comment: int = 2
+    """How many make a comment a header. Prose can hold "time" or "flux" by chance."""
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    cells: list[str]
+    known: int
+    fits: bool
+    commented: bool
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        # Comments lead up to a header, whereas rows of plain text follow theirs.
+        position = self.line if self.commented else -self.line
+        return self.fits, min(self.known, 2), not self.commented, self.known, position
+
+
 def content(lines: Iterable[str], first_line: int = 1) -> Iterator[tuple[int, str]]:
     """Numbered lines without comments, blank rows and rules."""
     for line_number, line in enumerate(lines, 1):
@@ -61,8 +85,7 @@ def split(line: str, separator: str | None) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def find_layout(origin: str, lines: list[str], is_name: Callable[[str], bool]) -> Layout:
-    """`is_name` recognises expected column names, which tell a header from a title."""
+def find_layout(origin: str, lines: list[str], expected: Expected) -> Layout:
     numbered = dict(content(lines))
     if not numbered:
         raise InputError(f"{origin} holds no table. Check that it is the file you meant.")
@@ -70,48 +93,59 @@ def find_layout(origin: str, lines: list[str], is_name: Callable[[str], bool]) -
     rows = {line_number: split(line, separator) for line_number, line in numbered.items()}
     body = _later_half(list(rows.values()))
     width = max(multimode(map(len, body)))
-    numeric = {i for row in body for i, cell in enumerate(row) if _is_number(cell)}
     filled = max(len(_trimmed(row)) for row in body if len(row) == width)
-
-    def is_data(row: list[str]) -> bool:
-        # A damaged first row must count as data, to be reported and not skipped as a title.
-        count = sum(map(_is_number, row))
-        return _is_number(row[0]) or 2 * count > max(len(numeric), 1) or count == len(numeric) > 0
-
+    numeric = len({i for row in body for i, cell in enumerate(row) if _is_number(cell)})
     end = len(lines) + 1
-    first = next((n for n, row in rows.items() if is_data(row)), end)
-    candidates = []
-    for n, line in enumerate(lines[: first - 1], 1):
-        comment = _COMMENT.match(line)
-        text = re.sub(r"^\s*\w+:", "", line[comment.end() :]) if comment else numbered.get(n, "")
-        for mark in (separator, None, ",") if text.strip() else ():
-            names = _trimmed(split(text, mark))
-            known = sum(is_name(_name_and_unit(name)[0]) for name in names)
-            fits = filled <= len(names) <= width and not any(map(_is_number, names))
-            # Prose can hold one column's name by chance, but seldom two.
-            if known >= 2 and (fits or not comment):
-                candidates.append((fits, known, not comment, n if comment else -n, names))
-            elif fits and not comment and mark == separator:
-                candidates.append((fits, known, True, -n, names))
-    if not candidates:
-        return Layout(separator, first if first < end else min(rows), [], [])
+    first = next((n for n, row in rows.items() if _is_data(row, numeric)), end)
 
-    fits, _, _, position, header = max(candidates)
-    below = [n for n in rows if n > abs(position)]
-    if not fits:
+    headers = _headers(lines[: first - 1], separator, range(filled, width + 1), expected)
+    header = max(headers, key=lambda header: header.rank, default=None)
+    if header is None:
+        return Layout(separator, first if first < end else min(rows), [], [])
+    if not header.fits:
         raise InputError(
-            f"{origin}, line {abs(position)}: the header has {len(header)} names, but the rows "
+            f"{origin}, line {header.line}: the header has {len(header.cells)} names, but the rows "
             f"have {filled} columns. Give each column one name, in quotes if it has spaces, and "
             "write numbers with a decimal point and no thousands separator."
         )
-    header += [""] * (width - len(header))
-    names, units = map(list, zip(*map(_name_and_unit, header), strict=True))
-    if below and below[0] < first and 0 in numeric:
+    cells = header.cells + [""] * (width - len(header.cells))
+    names, units = map(list, zip(*map(_name_and_unit, cells), strict=True))
+    below = [n for n in rows if n > header.line]
+    # In a table of measurements, though not in a list of objects, a row of words holds units.
+    if below and header.known > 1 and 2 * numeric > filled:
         row = rows[below[0]]
         if len(row) == width and not any(map(_is_number, row)):
             units = [own or cell.strip("()[]-") for own, cell in zip(units, row, strict=True)]
             del below[0]
     return Layout(separator, below[0] if below else end, names, units)
+
+
+def _is_data(row: list[str], numeric_columns: int) -> bool:
+    """A damaged first row must count as data, to be reported and not skipped as a title."""
+    count = sum(map(_is_number, row))
+    return _is_number(row[0]) or 2 * count > numeric_columns > 0
+
+
+def _headers(
+    lines: list[str], separator: str | None, widths: range, expected: Expected
+) -> Iterator[_Header]:
+    """Every way in which a line above the data could be their header."""
+    for n, line in enumerate(lines, 1):
+        if comment := _COMMENT.match(line):
+            text = re.sub(r"^\s*\w+:", "", line[comment.end() :])  # As in "# columns: ...".
+        else:
+            text = "".join(text for _, text in content([line]))
+        # A header typed by hand often has other separators than the rows that a program wrote.
+        for mark in (separator, None, ",") if text.strip() else ():
+            cells = _trimmed(split(text, mark))
+            known = sum(expected.is_name(_name_and_unit(cell)[0]) for cell in cells)
+            fits = len(cells) in widths and not any(map(_is_number, cells))
+            if comment:
+                possible = fits and known >= expected.in_comment
+            else:
+                possible = known > 1 or (fits and mark == separator)
+            if possible:
+                yield _Header(n, cells, known, fits, bool(comment))
 
 
 def _separator(lines: list[str]) -> str | None:

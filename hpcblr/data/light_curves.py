@@ -20,6 +20,8 @@ def read_light_curve(
     rows = read_rows(source, LIGHT_CURVE, folder, MAX_POINTS, notes)
     usable = usable_rows(rows, notes)
     time, flux, error = (rows.values[role][usable] for role in ("time", "flux", "error"))
+    if np.mean(error > np.abs(flux)) > 0.5:
+        notes.append(f"{rows.origin.name}: most errors exceed their fluxes. Check `columns`.")
     # Ties are broken by value, so that the order of the rows cannot reach the result.
     order = np.lexsort((error, flux, time))
     return LightCurve(time[order] / stretch, flux[order], error[order]), notes

@@ -10,6 +10,7 @@ from hpcblr.data import units
 from hpcblr.data.arrays import as_rows, columns_of
 from hpcblr.data.assignment import assign
 from hpcblr.data.cells import Cells, Column, Origin, to_numbers
+from hpcblr.data.layout import Expected
 from hpcblr.data.roles import Roles, is_magnitude
 from hpcblr.data.sources import Source
 from hpcblr.data.text import read_cells
@@ -35,7 +36,7 @@ def read_rows(source: Source, roles: Roles, folder: Path, max_rows: int, notes: 
         own = source.columns.values() if isinstance(source.columns, dict) else ()
         cells = read_cells(
             folder / source.file,
-            lambda name: bool(roles.of(name)) or is_magnitude(name) or name in own,
+            Expected(lambda name: bool(roles.of(name)) or is_magnitude(name) or name in own),
             max_lines=max_rows,
         )
     columns, origin = as_rows(assign(cells, roles, source.columns, notes), cells.origin, max_rows)

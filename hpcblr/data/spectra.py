@@ -14,6 +14,8 @@ from hpcblr.data.sources import SpectraSource
 from hpcblr.data.widths import epoch_widths
 
 MIN_PIXELS = 3
+_MIN_FILLED = 0.2
+"""The share of epochs × pixels below which rows do not amount to a series of spectra."""
 
 
 def read_spectra(
@@ -31,11 +33,17 @@ def read_spectra(
     times = _choose_epochs(source, rows, usable, notes)
 
     # Masked rows still mark out the grid, so that masking a pixel does not widen its neighbours.
-    index = np.flatnonzero(np.isin(rows.values["time"], times) & np.isfinite(wavelength))
+    within = (wavelength[usable].min() <= wavelength) & (wavelength <= wavelength[usable].max())
+    index = np.flatnonzero(np.isin(rows.values["time"], times) & within)
     epoch = np.searchsorted(times, rows.values["time"][index])
     grid, pixel = shared_grid(epoch, wavelength[index], lambda row: rows.origin.at(index[row]))
     check_size(name, len(grid), MAX_PIXELS, "pixels")
     check_size(name, len(times) * len(grid), MAX_VALUES, "epochs × pixels")
+    if len(index) < _MIN_FILLED * len(times) * len(grid):
+        raise InputError(
+            f"{name}: {len(index):,} rows are spread over {len(times):,} times and {len(grid):,} "
+            "wavelengths. Give all rows of a spectrum exactly the same time, and check `columns`."
+        )
     row_of = np.full((len(times), len(grid)), -1)
     row_of[epoch, pixel] = index
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from array import array
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hpcblr.base import InputError, Ints
 from hpcblr.data.arrays import columns_of
 from hpcblr.data.cells import Cells, Column, Origin, number, to_numbers
-from hpcblr.data.layout import Layout, content, find_layout, opening
+from hpcblr.data.layout import Expected, Layout, content, find_layout, opening
 from hpcblr.data.limits import MAX_BYTES, MAX_VALUES, check_size
 
 if TYPE_CHECKING:
@@ -32,12 +32,13 @@ def read_table(path: Path | str, *, text_columns: Collection[str] = ("name",)) -
 
     Columns of numbers become floats and the others strings; empty cells are masked. Those named
     in `text_columns`, in any letter case, stay strings, so that an object called 0957 keeps its
-    name. Without a header, columns are called col1, col2 and so on.
+    name; they also mark the header. Without one, columns are called col1, col2 and so on.
     """
     from astropy.table import MaskedColumn, Table
 
     verbatim = {name.casefold() for name in text_columns}
-    cells = read_cells(Path(path), lambda name: name.casefold() in verbatim, as_text=True)
+    expected = Expected(lambda name: name.casefold() in verbatim, in_comment=1)
+    cells = read_cells(Path(path), expected, as_text=True)
     table = Table(meta={"lines": cells.origin.lines})
     for index, column in enumerate(cells.columns, 1):
         name, values = column.name or f"col{index}", column.values
@@ -56,7 +57,7 @@ def read_table(path: Path | str, *, text_columns: Collection[str] = ("name",)) -
 
 def read_cells(
     path: Path,
-    is_name: Callable[[str], bool],
+    expected: Expected,
     *,
     max_lines: int = MAX_VALUES,
     as_text: bool = False,
@@ -68,7 +69,7 @@ def read_cells(
             _check_format(path, lines)
             if lines and lines[0].startswith("# %ECSV"):
                 return _read_ecsv(path, lines + file.readlines())
-            return _read_plain(path, file, find_layout(str(path), lines, is_name), as_text)
+            return _read_plain(path, file, find_layout(str(path), lines, expected), as_text)
     except UnicodeDecodeError:
         raise InputError(f"{path} {_NOT_TEXT}") from None
     except (OSError, csv.Error) as error:
