@@ -115,9 +115,10 @@ class Forward:
         """(epochs, pixels), in units of the data's mean flux density."""
         return self.line(values)[:, : self.n_pixels]
 
-    def sizes(self, values: Floats) -> dict[str, float]:
-        names = ("r_mean", "r_median", "tau_mean", "tau_median")
-        return dict(zip(names, kernel.sizes(self.shells, self.emission, values), strict=True))
+    def sizes(self, values: Floats) -> dict[str, Floats]:
+        """Radii and lags for each row of values."""
+        sizes = np.array([kernel.sizes(self.shells, self.emission, row) for row in values])
+        return dict(zip(("r_mean", "r_median", "tau_mean", "tau_median"), sizes.T, strict=True))
 
 
 def _likely_range(space: Space, widths: list[str], from_oiii: bool) -> tuple[float, float]:

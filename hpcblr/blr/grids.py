@@ -27,6 +27,20 @@ class Quadrature:
     """The width of a wavelength cell over the sharpest σ that the data can show."""
     max_cells: int = 192
 
+    @classmethod
+    def at(cls, fidelity: int) -> "Quadrature":
+        """A ladder on which each rung roughly halves the error. The defaults are rung 1."""
+        finer = 2 ** ((fidelity - 1) / 2.5)
+        return cls(
+            points=cls.points * 2**fidelity // 2,
+            panels=1 + fidelity // 3,
+            speeds=LANES * round(cls.speeds * finer / LANES),
+            shells=round(cls.shells * finer),
+            lag_growth=cls.lag_growth / finer,
+            cell_width=cls.cell_width / finer**0.4,
+            max_cells=padded(cls.max_cells * finer**0.5),
+        )
+
 
 def padded(n: float) -> int:
     return LANES * math.ceil(n / LANES)

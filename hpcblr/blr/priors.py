@@ -20,6 +20,8 @@ TIERS = (
 )
 CONTINUUM = ("continuum_mean", "continuum_tau", "continuum_sigma_hat")
 NAMES = (*TIERS[0], *TIERS[1], *TIERS[2], *CONTINUUM)
+STRATA = {"theta_i": (4.0, 8.0, 14.0, 25.0, 45.0), "f_flow": (0.5,)}
+"""Rival solutions differ in inclination or in the direction of flow, so all are kept in view."""
 
 Overrides = Mapping[str, Prior | list[Prior]]
 
@@ -69,7 +71,13 @@ def parameter_space(
     def count(names: Mapping[str, Prior] | tuple[str, ...]) -> int:
         return len(set(names).intersection(space.free))
 
-    layout = Layout(tuple(map(count, TIERS)), count(CONTINUUM), (count(per_epoch), n_latent))
+    strata = tuple(
+        (space.free.index(name), space.deviates(name, edges))
+        for name, edges in STRATA.items()
+        if name in space.free
+    )
+    series = (count(per_epoch), n_latent)
+    layout = Layout(tuple(map(count, TIERS)), count(CONTINUUM), series, strata)
     return space, layout, list(per_epoch) or ["resolution"]
 
 

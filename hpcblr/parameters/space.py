@@ -32,6 +32,8 @@ class Layout:
     """A group that is nearly independent of those."""
     series: tuple[int, ...] = ()
     """Long runs of coordinates that stay close to their prior, and are not saved."""
+    strata: tuple[tuple[int, tuple[float, ...]], ...] = ()
+    """Coordinates along which solutions tend to differ, each with edges that divide it."""
 
     @property
     def n_joint(self) -> int:
@@ -73,9 +75,13 @@ class Space:
         values[:, self.places] = transform(self.rows, np.ascontiguousarray(x, float))
         return values
 
-    def quantile(self, name: str, sigmas: float) -> float:
-        """A parameter's prior quantile, given as a standard normal deviate."""
-        return float(self.values(np.full((1, len(self.places)), sigmas))[0, self.index[name]])
+    def deviates(self, name: str, edges: tuple[float, ...]) -> tuple[float, ...]:
+        """The coordinate of a free parameter at those of `edges` that its prior straddles."""
+        grid = np.linspace(-5, 5, 2001)
+        row = self.free.index(name)
+        values = transform(self.rows[row : row + 1], grid[:, None])[:, 0]
+        inside = [edge for edge in edges if values[0] < edge < values[-1]]
+        return tuple(np.interp(inside, values, grid).tolist())
 
     def named(self, values: Floats) -> dict[str, float]:
         return {name: float(values[place]) for name, place in self.index.items()}

@@ -1,0 +1,93 @@
+"""The moves that a layout calls for, and what each band of levels has learnt for them."""
+
+from dataclasses import dataclass, fields
+from enum import IntEnum
+import os
+
+import numpy as np
+
+from hpcblr.base import Floats, Ints
+from hpcblr.parameters import Layout
+from hpcblr.sampling._walk import Proposer
+from hpcblr.sampling.mixture import fit_mixture
+
+COMPONENTS = int(os.environ.get('K',8))
+ARCHIVE = 128
+PER=int(os.environ.get('PER',12))
+
+
+class Kind(IntEnum):
+    SINGLE = 0
+    """One coordinate: a difference of two archived values, or a draw from its prior."""
+    DIFFERENTIAL = 1
+    """A whole group, by a difference of two archived positions (ter Braak & Vrugt 2008)."""
+    WINDOW = 2
+    """A Crank-Nicolson step on a stretch of a series."""
+    MIXTURE = 3
+    """A Crank-Nicolson step within one component of a Gaussian mixture."""
+    JUMP = 4
+    """To the corresponding point of another component: across modes and along ridges."""
+
+
+def move_table(layout: Layout) -> tuple[Ints, Floats]:
+    """Rows of (kind, start, stop), and how often each is tried."""
+    d, moves = layout.n_joint, []
+    W=eval(os.environ.get('W','[3,2,1,.7,1.5,1]'))
+    if d:
+        moves += [(Kind.MIXTURE, 0, d, W[0]), (Kind.JUMP, 0, d, W[1])]
+        moves += [(Kind.SINGLE, 0, d, W[2]), (Kind.DIFFERENTIAL, 0, d, W[3])]
+        starts = np.unique(np.cumsum(layout.joint))
+        moves += [(Kind.MIXTURE, start, d, W[4]) for start in starts if 0 < start < d]
+    if layout.separate:
+        moves += [(kind, d, layout.n_saved, 0.25) for kind in (Kind.SINGLE, Kind.DIFFERENTIAL)]
+    start = layout.n_saved
+    for length in filter(None, layout.series):
+        moves.append((Kind.WINDOW, start, start + length, W[5]*2))
+        start += length
+    table = np.array(moves, float)
+    return table[:, :3].astype(np.intc), table[:, 3]
+
+
+@dataclass
+class Proposals:
+    """Arrays whose first axis is the band; see `Proposer` in cython_src/walk/moves.pxi."""
+
+    steps: Floats
+    archive: Floats
+    log_shares: Floats
+    means: Floats
+    factors: Floats
+
+    @classmethod
+    def learn(cls, layout: Layout, x: Floats, steps: Floats) -> "Proposals":
+        """One band's proposals, from samples of it."""
+        d = layout.n_joint
+        log_shares = np.full(COMPONENTS, -np.inf)
+        means = np.zeros((COMPONENTS, d), np.float32)
+        factors = np.tile(np.eye(d, dtype=np.float32), (COMPONENTS, 1, 1))
+        if d:
+            wanted = int(np.clip(len(x) // (PER * max(d, 8)), 1, COMPONENTS))
+            shares, found, cholesky = fit_mixture(x[:, :d], wanted)
+            k = len(shares)
+            log_shares[:k], means[:k], factors[:k] = np.log(shares), found, cholesky
+        archive = x[np.linspace(0, len(x) - 1, ARCHIVE).astype(int)].astype(np.float32)
+        return cls(*(array[None] for array in (steps, archive, log_shares, means, factors)))
+
+    def band(self, band: int) -> "Proposals":
+        return Proposals(*(getattr(self, f.name)[band : band + 1] for f in fields(self)))
+
+    @classmethod
+    def join(cls, bands: list["Proposals"]) -> "Proposals":
+        return cls(*(np.concatenate([getattr(b, f.name) for b in bands]) for f in fields(cls)))
+
+    def tune(self, tally: Ints) -> None:
+        """Nudge each step toward 30 % acceptance, given (bands, moves, [tried, accepted])."""
+        tried, accepted = tally[..., 0], tally[..., 1]
+        self.steps = np.clip(self.steps * np.exp(2.5 * (accepted - 0.3 * tried) / (tried + 30)), 1e-4, 2)
+
+    def compiled(self, moves: Ints) -> Proposer:
+        transposed = np.ascontiguousarray(self.factors.swapaxes(2, 3))
+        inverses = np.triu(np.linalg.inv(transposed))
+        return Proposer(
+            moves, self.steps, self.archive, self.log_shares, self.means, transposed, inverses
+        )

@@ -1,0 +1,178 @@
+"""Diffusive nested sampling (Brewer, Pártay & Csányi 2011): build levels, then sample them."""
+
+import math, os
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logsumexp
+
+from hpcblr.base import Floats, Ints
+from hpcblr.parameters import Layout
+from hpcblr.sampling import levels, strata
+from hpcblr.sampling.learning import learn
+from hpcblr.sampling.model import Model, Team
+from hpcblr.sampling.proposals import ARCHIVE, Proposals, move_table
+from hpcblr.sampling.rounds import stream, walk_round
+from hpcblr.sampling.state import Points, Samples, State
+from hpcblr.sampling.weights import GROUPS, kept_samples, shell_counts
+
+E=lambda k,v: type(v)(os.environ.get(k,v))
+LEVELS_PER_ROUND = E('LPR',1)
+SCOUTS_PER_PARTICLE = 12
+SCOUTS_PER_SHELL = 600
+SNAPSHOTS_PER_SHELL = 32
+
+
+def start(model: Model, seed: int, n_particles: int) -> State:
+    layout, rng = model.layout, stream(seed, 0)
+    labels = np.arange(n_particles, dtype=np.int32)
+    x = rng.standard_normal((n_particles, layout.n_coordinates))
+    particles = Points(x, np.full(n_particles, -np.inf), np.ones(n_particles), labels, 0 * labels)
+    snapshots = replace(particles[:0], x=x[:0].astype(np.float32))
+    scouts = replace(snapshots, x=snapshots.x[:, : layout.n_saved])
+    columns = np.empty((0, len(model.columns)), np.float32)
+    draws = rng.standard_normal((ARCHIVE + 8 * layout.n_joint, layout.n_saved))
+    return State(
+        seed=seed,
+        particles=particles,
+        thresholds=np.array([-np.inf]),
+        log_x=np.zeros(1),
+        log_visits=np.zeros(1),
+        log_boosts=np.zeros((1, strata.n_strata(layout))),
+        proposals=[Proposals.learn(layout, draws, np.full(len(move_table(layout)[0]), 0.5))],
+        scouts=scouts,
+        snapshots=snapshots,
+        samples=Samples(**vars(scouts), exact_log_l=scouts.log_l, columns=columns),
+        period_starts=np.empty(0, int),
+        decay=np.empty((0, 1)),
+        thin=E('THIN',5) * _stride(layout),
+    )
+
+
+def _stride(layout: Layout) -> int:
+    """Steps in which each coordinate has had a chance to move."""
+    return max(layout.n_saved, 5)
+
+
+def build_round(state: State, team: Team, layout: Layout) -> bool:
+    """Walk near the deepest level and add one beyond it. False if the likelihood is flat there."""
+    if not state.building:
+        state.building, state.proposals = True, state.proposals[:1]
+        _aim_at_top(state, layout)
+        _restart_particles(state, layout, np.arange(len(state.particles)))
+    records, tallies = walk_round(state, team, SCOUTS_PER_PARTICLE, int(E('BT',1.)*_stride(layout)))
+    found = Points.join(*records)
+    state.proposals[0].tune(tallies[0])
+    _keep_snapshots(state)
+
+    state.scouts = Points.join(state.scouts, found)
+    recent = state.scouts[state.scouts.round >= state.round - 4]
+    top = recent[recent.log_l >= state.thresholds[-1]]
+    rising = True
+    # If the top level stays nearly empty, its few points are the best guide that there is.
+    if len(top) >= len(found) / 4 or (len(top) and recent.log_l[0] >= state.thresholds[-1]):
+        thresholds, kept = levels.next_levels(top.log_l, top.unboost, LEVELS_PER_ROUND)
+        rising = len(thresholds) > 0
+        state.thresholds = np.r_[state.thresholds, thresholds]
+        state.log_x = np.r_[state.log_x, state.log_x[-1] + kept]
+        state.decay = np.pad(state.decay, [(0, 0), (0, len(kept))], constant_values=1)
+    state.scouts = state.scouts.latest(state.thresholds, max(SCOUTS_PER_SHELL, len(found) // 2))
+    _aim_at_top(state, layout)
+    n_levels = len(state.thresholds)
+    behind = n_levels - levels.shell_of(state.particles.log_l, state.thresholds)
+    _restart_particles(state, layout, np.flatnonzero(behind > 4 * levels.BACKTRACK))
+    n_bands = levels.n_bands(n_levels)
+    learn(state, team, range(max(n_bands - 2, 0), n_bands))
+    return rising
+
+
+def _aim_at_top(state: State, layout: Layout) -> None:
+    state.log_visits = levels.building_visits(len(state.thresholds))
+    state.log_boosts = strata.log_boosts(state.seen, state.thresholds, layout, strata.BUILDING)
+
+
+def refine(state: State, fidelity: int) -> None:
+    """Walk on a more exact likelihood. The thresholds still serve, but the samples only scout."""
+    state.scouts, state.samples = state.seen, state.samples[:0]
+    state.period_starts, state.decay = state.period_starts[:0], state.decay[:0]
+    state.fidelity, state.period_end = fidelity, 0
+
+
+def sample_round(state: State, team: Team, layout: Layout, temperature: float) -> None:
+    """Walk through all levels, mostly those that carry the posterior at this temperature."""
+    if state.building or state.round >= state.period_end:
+        _begin_period(state, team, layout, temperature)
+    n_records = max(1, E('RL',20) * _stride(layout) // state.thin)
+    records, tallies = walk_round(state, team, n_records, state.thin)
+    state.samples = Samples.join(state.samples, *records)
+    if state.round == state.period_starts[-1] + 1:
+        for proposals, tally in zip(state.proposals, tallies, strict=True):
+            proposals.tune(tally)
+    _keep_snapshots(state)
+
+
+def thin_out(state: State) -> None:
+    """Halve the samples, and the rate at which they come."""
+    order = np.argsort(state.samples.particle, kind="stable")
+    state.samples = state.samples[np.sort(order[1::2])]
+    state.thin *= 2
+
+
+def _begin_period(state: State, team: Team, layout: Layout, temperature: float) -> None:
+    """Revise X, the visits and the proposals. Periods lengthen, so adaptation dies away."""
+    guide = state.seen
+    if len(state.samples):
+        kept = kept_samples(state)
+        counts = shell_counts(state, kept).sum(axis=0)
+        state.log_x = levels.estimate_log_x(counts, state.decay, state.log_x)
+        guide = Points.join(state.scouts, kept).latest(state.thresholds, max(len(kept) // 20, 200))
+    state.log_visits = levels.sampling_visits(shell_posterior(state, temperature))
+    state.log_boosts = strata.log_boosts(guide, state.thresholds, layout, strata.SAMPLING)
+    log_w = np.logaddexp.accumulate(state.log_visits - state.log_x)
+    state.decay = np.r_[state.decay, [np.r_[np.exp(-np.diff(log_w)), 1]]]
+    state.period_starts = np.r_[state.period_starts, state.round]
+    state.period_end = state.round + math.ceil(2 * E('GROW',1.7) ** (len(state.period_starts) - 1))
+    learn(state, team, range(levels.n_bands(len(state.thresholds))))
+    if state.building:
+        state.building = False
+        state.proposals = [Proposals.join(state.proposals) for _ in range(GROUPS)]
+        _restart_particles(state, layout, np.arange(len(state.particles)))
+
+
+def _keep_snapshots(state: State) -> None:
+    """Each shell keeps its latest few, so that there are some for any temperature."""
+    new = replace(state.particles, x=state.particles.x.astype(np.float32))
+    pool = Points.join(state.snapshots, new)
+    state.snapshots = pool.latest(state.thresholds, max(SNAPSHOTS_PER_SHELL, len(new) // 8))
+
+
+def _restart_particles(state: State, layout: Layout, which: Ints) -> None:
+    """Restart particles from snapshots, spread as the walk would spread them."""
+    pool = state.snapshots
+    shells = levels.shell_of(pool.log_l, state.thresholds)
+    weights = levels.normalised(
+        pool.log_masses(state.thresholds, state.log_x)
+        + np.logaddexp.accumulate(state.log_visits - state.log_x)[shells]
+        + state.log_boosts[shells, strata.stratum_of(pool.x, layout)]
+    )
+    rng = stream(state.seed, state.round, 0, 0)
+    chosen = rng.permutation(levels.systematic_choice(weights, pool.log_l, len(which), rng))
+    state.particles.x[which], state.particles.log_l[which] = pool.x[chosen], pool.log_l[chosen]
+
+
+def shell_posterior(state: State, temperature: float) -> Floats:
+    """Roughly, the posterior's share of each shell. It needs no samples, only scouts."""
+    seen = state.seen
+    log_weights = seen.log_masses(state.thresholds, state.log_x) + seen.log_l / temperature
+    shells = levels.shell_of(seen.log_l, state.thresholds)
+    return np.bincount(shells, levels.normalised(log_weights), len(state.thresholds))
+
+
+def depth(state: State, temperature: float) -> float:
+    """By how many e-folds the evidence exceeds the most that the deepest level could hold."""
+    seen = state.seen
+    if seen.log_l.max() == -np.inf:
+        return -np.inf
+    tempered = (seen.log_l - seen.log_l.max()) / temperature
+    masses = seen.log_masses(state.thresholds, state.log_x)
+    return float(logsumexp(masses + tempered) - state.log_x[-1])
