@@ -13,32 +13,27 @@ DEBUG = os.environ.get("HPCBLR_DEBUG") == "1"
 # Not -ffast-math, which drops checks for NaN and infinity, nor -march=native, because a
 # cluster's login and compute nodes differ.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv"]
+AVX2 = ["-mavx2", "-mfma", "-mtune=haswell"]
 
 
-def extension(module: str, *flags: str, **options: list[str]) -> Extension:
-    source = module.rpartition("._")[2]
+def extension(source: Path) -> Extension:
+    """cython_src/PACKAGE/NAME.pyx becomes hpcblr.PACKAGE._NAME."""
     return Extension(
-        f"hpcblr.{module}",
-        [f"cython_src/{source}.pyx"],
+        f"hpcblr.{source.parent.name}._{source.stem}",
+        [source.as_posix()],
         include_dirs=[np.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-        extra_compile_args=[*FLAGS, *flags],
-        **options,
+        extra_compile_args=FLAGS + AVX2 * source.stem.endswith("_avx2"),
+        libraries=["npyrandom", "m"],
+        library_dirs=[str(Path(np.random.__file__).parent / "lib")],
     )
 
 
 extensions = [
-    extension("blr._kernel_baseline"),
-    extension("blr._cpu"),
-    extension("parameters._transform"),
-    extension(
-        "sampling._walk",
-        libraries=["npyrandom", "m"],
-        library_dirs=[str(Path(np.random.__file__).parent / "lib")],
-    ),
+    extension(source)
+    for source in sorted(Path("cython_src").glob("*/*.pyx"))
+    if platform.machine() == "x86_64" or not source.stem.endswith("_avx2")
 ]
-if platform.machine() == "x86_64":
-    extensions.insert(0, extension("blr._kernel_avx2", "-mavx2", "-mfma", "-mtune=haswell"))
 
 setup(
     ext_modules=cythonize(

@@ -1,12 +1,13 @@
 """The few names that every package shares."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[Any]
+"""Single or double precision. NumPy's own stubs lose the type in arithmetic and in bincount."""
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
@@ -22,3 +23,10 @@ class Section(BaseModel):
     """A table of a job file. Unknown keys and non-finite numbers are refused."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Labelled(NamedTuple):
+    """An array for a result file."""
+
+    values: NDArray[Any]
+    unit: str = ""

@@ -8,10 +8,13 @@ from scipy.special import gammainc, gammaincinv, ndtr, ndtri
 
 from hpcblr.base import SPEED_OF_LIGHT, Floats
 from hpcblr.blr.forward import window_weights
+from hpcblr.blr.grids import sobol
 from hpcblr.data import Spectra
 
-N_UNIFORMS = 9
-"""Random numbers for each cloud."""
+
+def cloud_uniforms(n_clouds: int, rng: np.random.Generator) -> Floats:
+    """The random numbers (clouds, 9) for `draw_clouds`. `n_clouds` is a power of two."""
+    return sobol(9, n_clouds, rng)
 
 
 def schwarzschild_radius(log_mass: float) -> float:
@@ -35,7 +38,7 @@ class Clouds:
 
 
 def draw_clouds(p: Mapping[str, float], outer_radius: float, uniforms: Floats) -> Clouds:
-    """One cloud for each row of `uniforms` (clouds, N_UNIFORMS)."""
+    """One cloud for each row of `uniforms`."""
     u_radius, u_phi, u_psi, u_tilt, u_mirror, u_population, *u_normals = uniforms.T
     horizon = schwarzschild_radius(p["log_mass"])
     beta = max(p["beta"], 1e-3)

@@ -1,13 +1,20 @@
 """Assembles the kernel's stages for one set of observations."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy.special import ndtri
 
 from hpcblr.base import SPEED_OF_LIGHT, Floats
-from hpcblr.blr.grids import CosineBasis, Quadrature, cadence, continuum_nodes, lag_edges, padded
+from hpcblr.blr.grids import (
+    CosineBasis,
+    Quadrature,
+    cadence,
+    continuum_nodes,
+    lag_edges,
+    padded,
+    sobol,
+)
 from hpcblr.blr.native import kernel
 from hpcblr.data import LightCurve, Spectra
 from hpcblr.parameters import Space
@@ -34,19 +41,16 @@ class Timeline:
         return cls(nodes, flux / np.where(precision, precision, 1), precision, step, outer_radius)
 
 
-@cache
-def sobol(n_points: int) -> Floats:
-    """Fixed quasi-random points (6, n_points). They are part of the model, not of a run's seed."""
-    from scipy.stats.qmc import Sobol
-
-    points: Floats = Sobol(6, rng=np.random.default_rng(0)).random(n_points).T + 2.0**-31
-    return points
-
-
 def window_weights(spectra: Spectra) -> Floats:
     """Each pixel's share of the window."""
     low, high = spectra.pixel_bounds
     return (high - low) / (high - low).sum()
+
+
+def mean_flux(spectra: Spectra) -> float:
+    """The mean flux density over the usable pixels of all epochs: the kernel's unit of flux."""
+    weights = spectra.usable * window_weights(spectra)
+    return float((spectra.flux * weights).sum() / weights.sum())
 
 
 def pad(array: Floats) -> Floats:
@@ -75,7 +79,8 @@ class Forward:
         from_oiii = widths[0].startswith("oiii_width")
         basis = CosineBasis.covering(bounds, _likely_range(space, widths, from_oiii), quadrature)
         edges = lag_edges(2 * timeline.outer_radius, timeline.step, quadrature.lag_growth)
-        points = sobol(quadrature.points)
+        # The points are part of the model, and do not depend on a run's seed.
+        points = sobol(6, quadrature.points, np.random.default_rng(0)).T
 
         dynamics = kernel.EllipseDynamics(index, ndtri(points[3:]))
         angles = kernel.Angles(index, dynamics, points[:3], quadrature.panels, quadrature.speeds)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -46,6 +47,14 @@ def padded(n: float) -> int:
     return LANES * math.ceil(n / LANES)
 
 
+def sobol(dimensions: int, n: int, rng: np.random.Generator) -> Floats:
+    """Scrambled Sobol points (n, dimensions), strictly between 0 and 1."""
+    from scipy.stats.qmc import Sobol  # slow to import, and not needed to read a result
+
+    points: Floats = Sobol(dimensions, bits=30, rng=rng).random(n) + 2.0**-31
+    return points
+
+
 def cadence(*series: Floats) -> float:
     """The median step of the best-sampled series. Exposures of one night count once."""
     steps = []
@@ -63,7 +72,7 @@ def continuum_nodes(measured: Floats, epochs: Floats, longest_lag: float, step: 
     """
     anchors = np.unique(np.r_[measured, epochs[0] - longest_lag, epochs[-1]])
     nodes = [anchors]
-    for early, late in zip(anchors[:-1], anchors[1:], strict=True):
+    for early, late in pairwise(anchors):
         if early >= epochs[-1] or late <= epochs[0] - longest_lag:
             continue
         time, between = late, []
@@ -109,7 +118,9 @@ class CosineBasis:
         margin = 2.5 * resolution[1] + pixel
         low, high = bounds[0, 0] - margin, bounds[1, -1] + margin
         cell = quadrature.cell_width * max(resolution[0], pixel / 2)
-        return cls(np.linspace(low, high, padded(min((high - low) / cell, quadrature.max_cells)) + 1))
+        return cls(
+            np.linspace(low, high, padded(min((high - low) / cell, quadrature.max_cells)) + 1)
+        )
 
     @property
     def wavenumbers(self) -> Floats:
@@ -122,7 +133,9 @@ class CosineBasis:
     def averages(self, low: Floats, high: Floats) -> Floats:
         """Each mode's mean (modes, intervals) between low and high."""
         k = self.wavenumbers[:, None]
-        return np.cos(k * ((low + high) / 2 - self.edges[0])) * np.sinc(k * (high - low) / 2 / np.pi)
+        return np.cos(k * ((low + high) / 2 - self.edges[0])) * np.sinc(
+            k * (high - low) / 2 / np.pi
+        )
 
     def from_cells(self) -> Floats:
         """(cells, modes): amplitudes per km/s from the flux in each cell, undoing the binning."""

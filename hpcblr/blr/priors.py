@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from hpcblr.base import InputError
 from hpcblr.blr.clouds import schwarzschild_radius
 from hpcblr.data import EpochWidths, Spectra
-from hpcblr.parameters import CATALOGUE, Distribution, Layout, Prior, Space, restrict
+from hpcblr.parameters import CATALOGUE, Distribution, Layout, Prior, Space, describe, restrict
 from hpcblr.parameters.priors import log_uniform, normal
 
 # In tiers, by the first stage of the kernel that each one changes.
@@ -26,23 +26,20 @@ STRATA = {"theta_i": (4.0, 8.0, 14.0, 25.0, 45.0), "f_flow": (0.5,)}
 Overrides = Mapping[str, Prior | list[Prior]]
 
 
-def check_names(given: Mapping[str, object], table: str) -> None:
-    problems = []
-    for name in given:
-        if name not in NAMES:
-            close = get_close_matches(name, NAMES, 1)
-            hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(NAMES)}"
-            kind = "is derived from other parameters" if name in CATALOGUE else "is not a parameter"
-            problems.append(f"{table}.{name}: {kind}; {hint}")
-    if problems:
-        raise InputError("\n".join(problems))
+def known_name(name: str) -> str:
+    """Validates a key of [priors]."""
+    if name not in NAMES:
+        close = get_close_matches(name, NAMES, 1)
+        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(NAMES)}"
+        kind = "derives from other parameters" if name in CATALOGUE else "is not a parameter"
+        raise ValueError(f"{kind}; {hint}")
+    return name
 
 
 def parameter_space(
     overrides: Overrides, spectra: Spectra, outer_radius: float, n_latent: int
 ) -> tuple[Space, Layout, list[str]]:
     """The parameters, their layout, and the names of those that give the resolution."""
-    check_names(overrides, "priors")
     per_epoch = _epoch_widths(overrides.get("resolution"), spectra)
     priors: dict[str, Prior] = {}
     for name in NAMES:
@@ -66,7 +63,7 @@ def parameter_space(
         )
     if priors["narrow_fraction"] == 0 and "narrow_width" not in overrides:
         priors["narrow_width"] = 0.0
-    space = Space(priors | per_epoch, n_latent)
+    space = Space({n: _physical(n, p) for n, p in (priors | per_epoch).items()}, n_latent)
 
     def count(names: Mapping[str, Prior] | tuple[str, ...]) -> int:
         return len(set(names).intersection(space.free))
@@ -81,9 +78,13 @@ def parameter_space(
     return space, layout, list(per_epoch) or ["resolution"]
 
 
+def _physical(name: str, prior: Prior) -> Prior:
+    return restrict(name, prior, describe(name).range, "its physical range")
+
+
 def _radius_prior(prior: Prior | None, mass: Prior, outer_radius: float) -> Prior:
     """R_s + μ stays inside the outer radius, or some models would hold no gas."""
-    mass = restrict("log_mass", mass, CATALOGUE["log_mass"].range, "its physical range")
+    mass = _physical("log_mass", mass)
     if isinstance(mass, Distribution):
         mass = min(mass.high, mass.centre + 6 * mass.width) if mass.shape == "normal" else mass.high
     horizon = schwarzschild_radius(mass)

@@ -1,0 +1,1 @@
+"""Each method turns data and priors into a problem that can be sampled."""

@@ -65,5 +65,4 @@ CATALOGUE = {parameter.name: parameter for parameter in _PARAMETERS}
 
 def describe(name: str) -> Parameter:
     """The entry for a name, or for one element of it such as `resolution[3]`."""
-    base = name.partition("[")[0]
-    return CATALOGUE.get(base) or Parameter(name, "", name, "")
+    return CATALOGUE[name.partition("[")[0]]

@@ -7,7 +7,6 @@ import numpy as np
 
 from hpcblr.base import Floats, InputError
 from hpcblr.parameters._transform import transform
-from hpcblr.parameters.catalogue import describe
 from hpcblr.parameters.priors import STANDARD_NORMAL, Distribution, Prior
 
 
@@ -55,10 +54,7 @@ class Space:
     """
 
     def __init__(self, priors: Mapping[str, Prior], n_latent: int = 0) -> None:
-        self.priors = {
-            name: restrict(name, prior, describe(name).range, "its physical range")
-            for name, prior in priors.items()
-        }
+        self.priors = dict(priors)
         self.index = {name: place for place, name in enumerate(priors)}
         free = {name: p for name, p in self.priors.items() if isinstance(p, Distribution)}
         self.free = list(free)
@@ -71,7 +67,7 @@ class Space:
 
     def values(self, x: Floats) -> Floats:
         """All values (samples, values) from coordinates (samples, coordinates)."""
-        values = np.tile(self.template, (len(x), 1))
+        values = self.template[None].repeat(len(x), axis=0)
         values[:, self.places] = transform(self.rows, np.ascontiguousarray(x, float))
         return values
 

@@ -1,0 +1,1 @@
+"""Diffusive nested sampling, its weights and their errors. It knows no astronomy."""

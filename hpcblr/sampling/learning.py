@@ -1,6 +1,5 @@
 """Teaches each band's proposals from the points that have been seen near it."""
 
-import os
 import numpy as np
 
 from hpcblr.base import Floats
@@ -9,7 +8,7 @@ from hpcblr.sampling.model import Model, Team
 from hpcblr.sampling.proposals import ARCHIVE, Proposals
 from hpcblr.sampling.state import Points, State
 
-TRAINING = int(os.environ.get('TRAIN',3000))
+TRAINING = 3000
 """The most points that one band learns from."""
 
 

@@ -91,7 +91,15 @@ def n_bands(n_levels: int) -> int:
 def band_weights(log_visits: Floats, log_x: Floats) -> Floats:
     """ln W_b (shells, bands). The bands share each level's visits, and sum to W."""
     levels = np.arange(len(log_x))[:, None]
-    bumps = -0.5 * ((levels / BAND_SPACING - 0.4 - np.arange(n_bands(len(log_x)))) * BAND_SPACING / BAND_WIDTH) ** 2
+    bumps = (
+        -0.5
+        * (
+            (levels / BAND_SPACING - 0.4 - np.arange(n_bands(len(log_x))))
+            * BAND_SPACING
+            / BAND_WIDTH
+        )
+        ** 2
+    )
     bumps -= logsumexp(bumps, axis=1, keepdims=True)
     weights: Floats = np.logaddexp.accumulate(bumps + (log_visits - log_x)[:, None], axis=0)
     return weights

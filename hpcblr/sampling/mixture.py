@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hpcblr.base import Floats, Ints
+from hpcblr.base import Bools, Floats, Ints
 
 ITERATIONS = 6
-import os
-SHRINK=float(os.environ.get('SHRINK',2))
+SHRINKAGE = 4
+"""The pooled covariance counts as this many samples for each dimension."""
 
 
 def fit_mixture(x: Floats, n_components: int) -> tuple[Floats, Floats, Floats]:
@@ -35,18 +35,20 @@ def fit_mixture(x: Floats, n_components: int) -> tuple[Floats, Floats, Floats]:
 
 
 def _shrunk(scatter: Floats, counts: Floats) -> Floats:
-    """Covariances drawn toward their pooled value, since a chain's samples overstate their number."""
+    """Covariances drawn toward the pooled one, since a chain's samples overstate their number."""
     d = scatter.shape[-1]
     pooled = scatter.sum(axis=0) / counts.sum()
     pooled += np.diag(pooled.diagonal() * (1e-5 + (d / counts.sum()) ** 2) + 1e-10)
-    covariances: Floats = (scatter + SHRINK*d * pooled) / (counts[:, None, None] + SHRINK*d)
+    covariances: Floats = (scatter + SHRINKAGE * d * pooled) / (
+        counts[:, None, None] + SHRINKAGE * d
+    )
     return covariances
 
 
 def _split(z: Floats, n_parts: int) -> list[Ints]:
     """Cut along one coordinate at a time, wherever two Gaussians gain the most over one."""
-    parts = [np.arange(len(z))]
-    cuts = []
+    parts: list[Ints] = [np.arange(len(z))]
+    cuts: list[tuple[float, Bools]] = []
     while len(parts) < n_parts:
         cuts += [_best_cut(z, part) for part in parts[len(cuts) :]]
         best = max(range(len(cuts)), key=lambda i: cuts[i][0])
@@ -58,7 +60,7 @@ def _split(z: Floats, n_parts: int) -> list[Ints]:
     return parts
 
 
-def _best_cut(z: Floats, part: Ints) -> tuple[float, Floats]:
+def _best_cut(z: Floats, part: Ints) -> tuple[float, Bools]:
     n, d = len(part), z.shape[1]
     stride = 1 + n // 800
     points = z[part] - z[part].mean(axis=0)
@@ -75,9 +77,13 @@ def _best_cut(z: Floats, part: Ints) -> tuple[float, Floats]:
     counts = sides.sum(axis=2).astype(float)
     sums = (sides @ some).astype(float)
     total = (some.T @ some).astype(float)
-    upper_squares = (above @ (some[:, :, None] * some[:, None, :]).reshape(len(some), -1)).reshape(d, d, d)
+    upper_squares = (above @ (some[:, :, None] * some[:, None, :]).reshape(len(some), -1)).reshape(
+        d, d, d
+    )
     squares = np.stack([upper_squares, total - upper_squares])
-    scatter = squares - sums[..., None] * sums[..., None, :] / np.maximum(counts, 1)[..., None, None]
+    scatter = (
+        squares - sums[..., None] * sums[..., None, :] / np.maximum(counts, 1)[..., None, None]
+    )
     whole = total / len(some) + 1e-6 * np.eye(d)
     covariances = (scatter + 2 * d * whole) / (counts[..., None, None] + 2 * d)
     volumes = np.linalg.slogdet(covariances)[1] - np.linalg.slogdet(whole)[1]

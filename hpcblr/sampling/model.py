@@ -1,7 +1,6 @@
 """What the sampler needs from a model, and from whatever spreads its work over processes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from hpcblr.base import Floats
@@ -35,15 +34,3 @@ class Team(Protocol):
         self, function: Callable[[Any, Any, Item], Output], common: Any, items: Sequence[Item]
     ) -> list[Output]:
         """`function(model, common, item)` for each item, in order."""
-
-
-@dataclass(frozen=True)
-class Alone:
-    """A team of one."""
-
-    model: Model
-
-    def map(
-        self, function: Callable[[Any, Any, Item], Output], common: Any, items: Sequence[Item]
-    ) -> list[Output]:
-        return [function(self.model, common, item) for item in items]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, fields
 from enum import IntEnum
-import os
 
 import numpy as np
 
@@ -11,9 +10,8 @@ from hpcblr.parameters import Layout
 from hpcblr.sampling._walk import Proposer
 from hpcblr.sampling.mixture import fit_mixture
 
-COMPONENTS = int(os.environ.get('K',8))
+COMPONENTS = 8
 ARCHIVE = 128
-PER=int(os.environ.get('PER',12))
 
 
 class Kind(IntEnum):
@@ -32,17 +30,16 @@ class Kind(IntEnum):
 def move_table(layout: Layout) -> tuple[Ints, Floats]:
     """Rows of (kind, start, stop), and how often each is tried."""
     d, moves = layout.n_joint, []
-    W=eval(os.environ.get('W','[3,2,1,.7,1.5,1]'))
     if d:
-        moves += [(Kind.MIXTURE, 0, d, W[0]), (Kind.JUMP, 0, d, W[1])]
-        moves += [(Kind.SINGLE, 0, d, W[2]), (Kind.DIFFERENTIAL, 0, d, W[3])]
+        moves += [(Kind.MIXTURE, 0, d, 5.0), (Kind.JUMP, 0, d, 2.0)]
+        moves += [(Kind.SINGLE, 0, d, 0.8), (Kind.DIFFERENTIAL, 0, d, 0.3)]
         starts = np.unique(np.cumsum(layout.joint))
-        moves += [(Kind.MIXTURE, start, d, W[4]) for start in starts if 0 < start < d]
+        moves += [(Kind.MIXTURE, start, d, 1.2) for start in starts if 0 < start < d]
     if layout.separate:
         moves += [(kind, d, layout.n_saved, 0.25) for kind in (Kind.SINGLE, Kind.DIFFERENTIAL)]
     start = layout.n_saved
     for length in filter(None, layout.series):
-        moves.append((Kind.WINDOW, start, start + length, W[5]*2))
+        moves.append((Kind.WINDOW, start, start + length, 1.6))
         start += length
     table = np.array(moves, float)
     return table[:, :3].astype(np.intc), table[:, 3]
@@ -66,7 +63,7 @@ class Proposals:
         means = np.zeros((COMPONENTS, d), np.float32)
         factors = np.tile(np.eye(d, dtype=np.float32), (COMPONENTS, 1, 1))
         if d:
-            wanted = int(np.clip(len(x) // (PER * max(d, 8)), 1, COMPONENTS))
+            wanted = int(np.clip(len(x) // (12 * max(d, 8)), 1, COMPONENTS))
             shares, found, cholesky = fit_mixture(x[:, :d], wanted)
             k = len(shares)
             log_shares[:k], means[:k], factors[:k] = np.log(shares), found, cholesky
@@ -83,7 +80,9 @@ class Proposals:
     def tune(self, tally: Ints) -> None:
         """Nudge each step toward 30 % acceptance, given (bands, moves, [tried, accepted])."""
         tried, accepted = tally[..., 0], tally[..., 1]
-        self.steps = np.clip(self.steps * np.exp(2.5 * (accepted - 0.3 * tried) / (tried + 30)), 1e-4, 2)
+        self.steps = np.clip(
+            self.steps * np.exp(2.5 * (accepted - 0.3 * tried) / (tried + 30)), 1e-4, 2
+        )
 
     def compiled(self, moves: Ints) -> Proposer:
         transposed = np.ascontiguousarray(self.factors.swapaxes(2, 3))

@@ -1,6 +1,5 @@
 """Diffusive nested sampling (Brewer, Pártay & Csányi 2011): build levels, then sample them."""
 
-import math, os
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +15,7 @@ from hpcblr.sampling.rounds import stream, walk_round
 from hpcblr.sampling.state import Points, Samples, State
 from hpcblr.sampling.weights import GROUPS, kept_samples, shell_counts
 
-E=lambda k,v: type(v)(os.environ.get(k,v))
-LEVELS_PER_ROUND = E('LPR',1)
+LEVELS_PER_ROUND = 1
 SCOUTS_PER_PARTICLE = 12
 SCOUTS_PER_SHELL = 600
 SNAPSHOTS_PER_SHELL = 32
@@ -30,7 +28,7 @@ def start(model: Model, seed: int, n_particles: int) -> State:
     particles = Points(x, np.full(n_particles, -np.inf), np.ones(n_particles), labels, 0 * labels)
     snapshots = replace(particles[:0], x=x[:0].astype(np.float32))
     scouts = replace(snapshots, x=snapshots.x[:, : layout.n_saved])
-    columns = np.empty((0, len(model.columns)), np.float32)
+    columns = np.empty((0, len(model.columns)))
     draws = rng.standard_normal((ARCHIVE + 8 * layout.n_joint, layout.n_saved))
     return State(
         seed=seed,
@@ -45,7 +43,7 @@ def start(model: Model, seed: int, n_particles: int) -> State:
         samples=Samples(**vars(scouts), exact_log_l=scouts.log_l, columns=columns),
         period_starts=np.empty(0, int),
         decay=np.empty((0, 1)),
-        thin=E('THIN',5) * _stride(layout),
+        thin=5 * _stride(layout),
     )
 
 
@@ -54,13 +52,13 @@ def _stride(layout: Layout) -> int:
     return max(layout.n_saved, 5)
 
 
-def build_round(state: State, team: Team, layout: Layout) -> bool:
-    """Walk near the deepest level and add one beyond it. False if the likelihood is flat there."""
+def build_round(state: State, team: Team, layout: Layout) -> None:
+    """Walk near the deepest level, and add one beyond it."""
     if not state.building:
         state.building, state.proposals = True, state.proposals[:1]
         _aim_at_top(state, layout)
         _restart_particles(state, layout, np.arange(len(state.particles)))
-    records, tallies = walk_round(state, team, SCOUTS_PER_PARTICLE, int(E('BT',1.)*_stride(layout)))
+    records, tallies = walk_round(state, team, SCOUTS_PER_PARTICLE, _stride(layout))
     found = Points.join(*records)
     state.proposals[0].tune(tallies[0])
     _keep_snapshots(state)
@@ -68,11 +66,9 @@ def build_round(state: State, team: Team, layout: Layout) -> bool:
     state.scouts = Points.join(state.scouts, found)
     recent = state.scouts[state.scouts.round >= state.round - 4]
     top = recent[recent.log_l >= state.thresholds[-1]]
-    rising = True
     # If the top level stays nearly empty, its few points are the best guide that there is.
     if len(top) >= len(found) / 4 or (len(top) and recent.log_l[0] >= state.thresholds[-1]):
         thresholds, kept = levels.next_levels(top.log_l, top.unboost, LEVELS_PER_ROUND)
-        rising = len(thresholds) > 0
         state.thresholds = np.r_[state.thresholds, thresholds]
         state.log_x = np.r_[state.log_x, state.log_x[-1] + kept]
         state.decay = np.pad(state.decay, [(0, 0), (0, len(kept))], constant_values=1)
@@ -83,7 +79,6 @@ def build_round(state: State, team: Team, layout: Layout) -> bool:
     _restart_particles(state, layout, np.flatnonzero(behind > 4 * levels.BACKTRACK))
     n_bands = levels.n_bands(n_levels)
     learn(state, team, range(max(n_bands - 2, 0), n_bands))
-    return rising
 
 
 def _aim_at_top(state: State, layout: Layout) -> None:
@@ -100,9 +95,9 @@ def refine(state: State, fidelity: int) -> None:
 
 def sample_round(state: State, team: Team, layout: Layout, temperature: float) -> None:
     """Walk through all levels, mostly those that carry the posterior at this temperature."""
-    if state.building or state.round >= state.period_end:
+    if state.building or state.at_period_end:
         _begin_period(state, team, layout, temperature)
-    n_records = max(1, E('RL',20) * _stride(layout) // state.thin)
+    n_records = max(1, 20 * _stride(layout) // state.thin)
     records, tallies = walk_round(state, team, n_records, state.thin)
     state.samples = Samples.join(state.samples, *records)
     if state.round == state.period_starts[-1] + 1:
@@ -131,7 +126,7 @@ def _begin_period(state: State, team: Team, layout: Layout, temperature: float) 
     log_w = np.logaddexp.accumulate(state.log_visits - state.log_x)
     state.decay = np.r_[state.decay, [np.r_[np.exp(-np.diff(log_w)), 1]]]
     state.period_starts = np.r_[state.period_starts, state.round]
-    state.period_end = state.round + math.ceil(2 * E('GROW',1.7) ** (len(state.period_starts) - 1))
+    state.period_end = state.round + 2 ** len(state.period_starts)
     learn(state, team, range(levels.n_bands(len(state.thresholds))))
     if state.building:
         state.building = False
@@ -168,11 +163,33 @@ def shell_posterior(state: State, temperature: float) -> Floats:
     return np.bincount(shells, levels.normalised(log_weights), len(state.thresholds))
 
 
+def ensemble(state: State, temperature: float, size: int) -> tuple[Floats, float]:
+    """Whole positions from about the posterior's middle shell, or from the deepest there are.
+
+    Also returns the temperature at which those shells would carry the posterior.
+    """
+    top = len(state.thresholds) - 1
+    middle = int(np.searchsorted(shell_posterior(state, temperature).cumsum(), 0.5))
+    middle = max(min(middle, top - 4), 0)
+    distance = np.abs(levels.shell_of(state.snapshots.log_l, state.thresholds) - middle)
+    x = state.snapshots.x[np.argsort(distance, kind="stable")[:size]].astype(float)
+    low, high = max(middle - 4, 1), min(middle + 4, top)
+    if high <= low:
+        return x, temperature
+    gain = state.thresholds[high] - state.thresholds[low]
+    return x, float(gain / (state.log_x[low] - state.log_x[high]))
+
+
 def depth(state: State, temperature: float) -> float:
     """By how many e-folds the evidence exceeds the most that the deepest level could hold."""
+    if state.direct:
+        return np.inf
     seen = state.seen
-    if seen.log_l.max() == -np.inf:
+    top = seen.log_l[seen.log_l >= state.thresholds[-1]]
+    if not np.isfinite(top).any():
         return -np.inf
+    if len(top) >= SCOUTS_PER_SHELL // 2 and top.min() == top.max():
+        return np.inf  # a plateau with nothing found above it
     tempered = (seen.log_l - seen.log_l.max()) / temperature
     masses = seen.log_masses(state.thresholds, state.log_x)
     return float(logsumexp(masses + tempered) - state.log_x[-1])

@@ -75,11 +75,17 @@ class State:
     decay: Floats
     """(periods, shells): W(j) / W(j + 1)."""
     thin: int
+    direct: bool = False
+    """Whether the samples are independent draws within one level, weighted by `unboost`."""
     building: bool = True
     fidelity: int = 0
     round: int = 0
     calls: int = 0
     period_end: int = 0
+
+    @property
+    def at_period_end(self) -> bool:
+        return self.round >= self.period_end
 
     @property
     def seen(self) -> Points:

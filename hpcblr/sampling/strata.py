@@ -6,7 +6,6 @@ of a shell's mass, and every sample carries the factor that undoes this.
 """
 
 import math
-import os
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -16,9 +15,8 @@ from hpcblr.parameters import Layout
 from hpcblr.sampling.levels import shell_of
 from hpcblr.sampling.state import Points
 
-E=lambda k,v: type(v)(os.environ.get(k,v))
-BUILDING = (E('AB',0.75), E('EB',3e-4))
-SAMPLING = (E('AS',0.5), 1e-3)
+BUILDING = (0.75, 3e-4)
+SAMPLING = (0.45, 1e-3)
 """(power, floor): a stratum with a share p is boosted by (p + floor)^−power."""
 
 

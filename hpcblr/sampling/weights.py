@@ -1,77 +1,40 @@
 """Posterior weights at any temperature, the evidence, and their Monte Carlo errors.
 
-Errors come from a jackknife over whole particles that re-estimates the levels' masses each time,
-so they include all of the walk's autocorrelation.
+Errors come from a jackknife over whole particles that estimates the levels' masses anew each
+time, so they include all of the walk's autocorrelation.
 """
-import os
+
 import numpy as np
 from scipy.special import logsumexp
 
-from hpcblr.base import Floats
+from hpcblr.base import Bools, Floats
 from hpcblr.sampling import levels
 from hpcblr.sampling.state import Samples, State
 
-GROUPS = int(os.environ.get('G',4))
+GROUPS = 4
+"""Particle p is in group p mod GROUPS, and each group learns its own proposals."""
 BLOCKS = 64
-BURN_IN = 0.2
+"""The jackknife leaves out the particles with one value of p mod BLOCKS."""
+BURN_IN = 0.15
+
+
+def first_kept(state: State) -> int:
+    """The first row after burn-in."""
+    rounds = state.samples.round
+    return int(np.searchsorted(rounds, rounds[int(BURN_IN * len(rounds))]))
 
 
 def kept_samples(state: State) -> Samples:
-    rounds = state.samples.round
-    return state.samples[np.searchsorted(rounds, rounds[int(BURN_IN * len(rounds))]) :]
+    return state.samples[first_kept(state) :]
 
 
 def shell_counts(state: State, samples: Samples) -> Floats:
     """(blocks of particles, periods, shells)"""
     shape = (min(len(state.particles), BLOCKS), *state.decay.shape)
     period = np.searchsorted(state.period_starts, samples.round, side="right") - 1
-    cell = np.ravel_multi_index(
-        (samples.particle % BLOCKS, period, levels.shell_of(samples.log_l, state.thresholds)), shape
-    )
+    shell = levels.shell_of(samples.log_l, state.thresholds)
+    cell = np.ravel_multi_index((samples.particle % BLOCKS, period, shell), shape)
     return np.bincount(cell, samples.unboost, np.prod(shape)).reshape(shape)
-
-
-class Weighting:
-    """The samples after burn-in, weighted by L^(1/T)."""
-
-    def __init__(self, state: State, temperature: float) -> None:
-        self.samples = samples = kept_samples(state)
-        self.temperature = temperature
-        counts = shell_counts(state, samples)
-        # Row 0 uses every block, and row b + 1 leaves block b out.
-        counts = leave_out(counts)
-        log_x = levels.estimate_log_x(counts, state.decay)
-        self.log_x = log_x[0]
-        per_sample = levels.shell_masses(log_x) - np.log(np.maximum(counts.sum(axis=1), 1e-300))
-
-        shells = levels.shell_of(samples.log_l, state.thresholds)
-        tempered = samples.exact_log_l / temperature
-        peaks = np.full(len(state.thresholds), -1e300)
-        np.maximum.at(peaks, shells, tempered)
-        self._relative = samples.unboost * np.exp(tempered - peaks[shells])
-        self._cells = samples.particle % BLOCKS * len(peaks) + shells
-        self._shape = (len(counts) - 1, len(peaks))
-        sums = self._sums(self._relative)
-        log_scales = np.where(sums > 0, per_sample + peaks, -1e300)
-        log_evidence = logsumexp(log_scales, b=sums, axis=1)
-        self._scales = np.exp(log_scales - log_evidence[:, None])
-        self.weights: Floats = self._scales[0, shells] * self._relative
-        self.log_evidence = float(log_evidence[0])
-        self.log_evidence_error = jackknife_error(log_evidence[1:])
-        self.kish = float(1 / (self.weights @ self.weights))
-
-    def _sums(self, values: Floats) -> Floats:
-        blocks = np.bincount(self._cells, values, np.prod(self._shape)).reshape(self._shape)
-        return leave_out(blocks)
-
-    def means(self, values: Floats) -> Floats:
-        """The posterior mean of `values`, then its value without each block in turn."""
-        means: Floats = (self._scales * self._sums(self._relative * values)).sum(axis=1)
-        return means
-
-    def ess(self, values):
-        order=np.argsort(values); r=np.empty(len(values)); r[order]=self.weights[order].cumsum()-self.weights[order]/2
-        return min(self.kish, 1/12/jackknife_error(self.means(r)[1:])**2)
 
 
 def leave_out(blocks: Floats) -> Floats:
@@ -80,5 +43,71 @@ def leave_out(blocks: Floats) -> Floats:
     return sums
 
 
-def jackknife_error(left_out: Floats) -> float:
-    return float(np.sqrt((len(left_out) - 1) * left_out.var()))
+def jackknife_error(estimates: Floats) -> float:
+    """The standard error of `estimates[0]`, given the rest, which each leave one block out."""
+    if not np.isfinite(estimates).all():
+        return np.inf
+    return float(np.sqrt((len(estimates) - 2) * estimates[1:].var()))
+
+
+class Weighting:
+    """The samples after burn-in, weighted by L^(1/T), and by zero outside `where`."""
+
+    def __init__(self, state: State, temperature: float, where: Bools | None = None) -> None:
+        self.state, self.temperature = state, temperature
+        self.samples = samples = kept_samples(state)
+        self.where = np.ones(len(samples), bool) if where is None else where
+        counts = leave_out(shell_counts(state, samples))
+        log_x = levels.estimate_log_x(counts, state.decay)
+        self.log_x: Floats = log_x[0]
+        per_sample = levels.shell_masses(log_x) - np.log(np.maximum(counts.sum(axis=1), 1e-300))
+
+        shells = levels.shell_of(samples.log_l, state.thresholds)
+        tempered = np.where(self.where, samples.exact_log_l / temperature, -np.inf)
+        peaks = np.full(len(state.thresholds), -1e300)
+        np.maximum.at(peaks, shells, tempered)
+        self._relative = samples.unboost * np.exp(tempered - peaks[shells])
+        self._cells = samples.particle % BLOCKS * len(peaks) + shells
+        self._shape = (len(counts) - 1, len(peaks))
+        sums = self._sums(self._relative)
+        log_scales = np.where(sums > 0, per_sample + peaks, -np.inf)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log_evidence = logsumexp(log_scales, b=np.maximum(sums, 0), axis=1)
+            self._scales = np.exp(log_scales - log_evidence[:, None])
+        self.weights: Floats = self._scales[0, shells] * self._relative
+        self.log_evidence = float(log_evidence[0])
+        self.log_evidence_error = jackknife_error(log_evidence)
+        self.kish = float(1 / (self.weights @ self.weights))
+
+    def _sums(self, values: Floats) -> Floats:
+        return leave_out(
+            np.bincount(self._cells, values, np.prod(self._shape)).reshape(self._shape)
+        )
+
+    def within(self, where: Bools) -> "Weighting":
+        return Weighting(self.state, self.temperature, self.where & where)
+
+    def means(self, values: Floats | Bools) -> Floats:
+        """The posterior mean of `values`, then its value without each block in turn."""
+        means: Floats = (self._scales * self._sums(self._relative * values)).sum(axis=1)
+        return means
+
+    def ranks(self, values: Floats) -> Floats:
+        """The posterior's cumulative distribution at each sample, in the middle of its step."""
+        _, which = np.unique(values, return_inverse=True)
+        steps = np.bincount(which, self.weights)
+        ranks: Floats = (steps.cumsum() - steps / 2)[which]
+        return ranks
+
+    def quantiles(self, values: Floats, probabilities: Floats) -> Floats:
+        return np.quantile(
+            values, np.clip(probabilities, 0, 1), weights=self.weights, method="inverted_cdf"
+        )
+
+    def ess(self, values: Floats) -> float:
+        """The number of independent samples that would fix the mean rank of `values` as well."""
+        ranks = self.ranks(values)
+        variance = float(self.weights @ (ranks - 0.5) ** 2)
+        if variance < 1e-12:
+            return self.kish
+        return min(self.kish, variance / max(jackknife_error(self.means(ranks)) ** 2, 1e-300))

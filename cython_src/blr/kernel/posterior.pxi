@@ -34,14 +34,15 @@ cdef class Posterior:
         """Valid while this object lives."""
         return PyCapsule_New(&self.target, "hpcblr.target", NULL)
 
-    def move_to(self, const double[::1] x):
-        """The values of all parameters at x."""
-        self.set_values(&x[0])
-        return np.array(self.values)
+    def log_prior(self, const double[::1] x):
+        return _log_prior(<void*>self, &x[0])
 
-    def log_likelihood(self, const double[::1] x):
-        self.set_values(&x[0])
-        return _log_likelihood(<void*>self, &x[0])
+    def log_likelihood(self, const double[::1] values):
+        return self.at(&values[0])
+
+    cdef double at(self, const double* values) except? -1 nogil:
+        cdef double result = self.noise.log_likelihood(values, <float*>self.line.get(values))
+        return result if result == result else -INFINITY  # an overflow is a hopeless model
 
     cdef void set_values(self, const double* x) noexcept nogil:
         cdef Py_ssize_t i
@@ -57,11 +58,7 @@ cdef double _log_prior(void* model, const double* x) except? -1 nogil:
 
 
 cdef double _log_likelihood(void* model, const double* x) except? -1 nogil:
-    cdef const double* values = &(<Posterior>model).values[0]
-    cdef double result = (<Posterior>model).noise.log_likelihood(
-        values, <float*>(<Posterior>model).line.get(values)
-    )
-    return result if result == result else -INFINITY  # an overflow is a hopeless model
+    return (<Posterior>model).at(&(<Posterior>model).values[0])
 
 
 cdef void _accept(void* model) noexcept nogil:

@@ -2,14 +2,14 @@ from cpython.pycapsule cimport PyCapsule_New
 
 
 cdef class Callback:
-    """A target made of Python functions of x. `log_prior` may be None."""
+    """A target whose likelihood is a Python function of n coordinates."""
 
     cdef Target target
-    cdef object log_likelihood, log_prior
+    cdef object function
     cdef int n
 
-    def __init__(self, int n, log_likelihood, log_prior):
-        self.n, self.log_likelihood, self.log_prior = n, log_likelihood, log_prior
+    def __init__(self, int n, function):
+        self.n, self.function = n, function
         self.target = Target(<void*>self, _log_prior, _log_likelihood, _accept)
 
     @property
@@ -17,22 +17,19 @@ cdef class Callback:
         """Valid while this object lives."""
         return PyCapsule_New(&self.target, "hpcblr.target", NULL)
 
-    cdef double call(self, function, const double* x) except? -1:
+    cdef double call(self, const double* x) except? -1:
         cdef double[::1] copy = np.empty(self.n)
         memcpy(&copy[0], x, self.n * sizeof(double))
-        return function(copy.base)
+        return self.function(copy.base)
 
 
 cdef double _log_prior(void* model, const double* x) except? -1 nogil:
-    with gil:
-        if (<Callback>model).log_prior is None:
-            return 0
-        return (<Callback>model).call((<Callback>model).log_prior, x)
+    return 0
 
 
 cdef double _log_likelihood(void* model, const double* x) except? -1 nogil:
     with gil:
-        return (<Callback>model).call((<Callback>model).log_likelihood, x)
+        return (<Callback>model).call(x)
 
 
 cdef void _accept(void* model) noexcept nogil:

@@ -1,0 +1,42 @@
+# Everything runs in a private environment, which the first target to need it sets up.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+
+COMPILED := setup.py pyproject.toml $(shell find cython_src -type f)
+
+.PHONY: demo test test-slurm lint install clean
+
+demo: install
+	mkdir -p build
+	"$(BIN)/mpiexec" -n 2 "$(BIN)/hpcblr" fit jobs/demo/job.toml -o build/demo.h5 --overwrite
+
+test: $(VENV)/.dev install
+	"$(BIN)/pytest" -n 2 --dist worksteal $(ARGS)
+
+test-slurm: $(VENV)/.dev install
+	tests/slurm/run
+
+lint: $(VENV)/.dev install
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+install: $(VENV)/.installed
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv "$(VENV)"
+
+$(VENV)/.installed: $(COMPILED) | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" -m pip install --quiet --editable ".[mpich]"
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" -m pip install --quiet --editable ".[mpich,dev]"
+	touch $@ $(VENV)/.installed
+
+clean:
+	rm -rf "$(VENV)" build dist *.egg-info
+	find hpcblr -name '*.so' -delete

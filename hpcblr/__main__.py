@@ -1,0 +1,3 @@
+from hpcblr.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""From samples to statements: modes, the verdict and summaries."""

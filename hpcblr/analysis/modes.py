@@ -1,0 +1,88 @@
+"""Separate solutions, found by cutting the posterior at valleys in one parameter at a time.
+
+Densities are taken in the sampler's coordinates, where every prior is a standard normal, so a
+prior's edges and its units make no peaks. Each mode comes with a condition that selects it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from hpcblr.base import Floats
+from hpcblr.sampling.weights import Weighting, jackknife_error
+
+LEAST_WEIGHT = 0.01
+VALLEY = 0.6
+"""A valley is below this share of the lower of the peaks on its two sides."""
+SMOOTHING = 0.25
+"""The kernel's width over the standard deviation."""
+
+
+@dataclass(frozen=True)
+class Mode:
+    conditions: tuple[str, ...]
+    weighting: Weighting
+    weight: float
+    weight_error: float
+
+
+def find_modes(whole: Weighting, columns: Mapping[str, Floats], significance: float) -> list[Mode]:
+    """Heaviest first. `significance` is a valley's least depth in Monte Carlo errors."""
+    modes, pending = [], [Mode((), whole, 1.0, 0.0)]
+    while pending:
+        mode = pending.pop()
+        # The free parameters come first among the columns.
+        valleys = [
+            (*_valley(mode.weighting, x.astype(float), LEAST_WEIGHT / mode.weight), name, x)
+            for name, x in zip(columns, whole.samples.x.T, strict=False)
+        ]
+        valleys = [valley for valley in valleys if valley[0] > significance]
+        if not valleys:
+            modes.append(mode)
+            continue
+        _, place, name, x = max(valleys, key=lambda valley: valley[0])
+        values = columns[name]
+        cut = _short(
+            values[x < place].max(), values[x >= place].min(), values[mode.weighting.where].std()
+        )
+        for sign, side in ((f"< {cut!r}", values < cut), (f">= {cut!r}", values >= cut)):
+            part = mode.weighting.within(side)
+            shares = whole.means(part.where)
+            conditions = (*mode.conditions, f"{name} {sign}")
+            pending.append(Mode(conditions, part, float(shares[0]), jackknife_error(shares)))
+    return sorted(modes, key=lambda mode: -mode.weight)
+
+
+def _short(below: float, above: float, spread: float) -> float:
+    """A number between two neighbouring samples, give or take the digits that do not matter."""
+    middle = (below + above) / 2
+    scale = min(spread, abs(middle) or spread)
+    return round(float(middle), 2 - int(np.floor(np.log10(scale))))
+
+
+def _valley(weighting: Weighting, x: Floats, least: float) -> tuple[float, float]:
+    """The significance and the place of the deepest valley with `least` weight on each side."""
+    weights = weighting.weights
+    mean = weights @ x
+    width = SMOOTHING * np.sqrt(weights @ (x - mean) ** 2)
+    if not width > 0:
+        return 0, 0
+    # No mode of 1 % can lie more than ten standard deviations out.
+    grid = mean + width / 4 * np.arange(-200, 201)
+    cells = np.clip(np.rint((x - grid[0]) / (grid[1] - grid[0])), 0, len(grid) - 1).astype(int)
+    counts = np.bincount(cells, weights, len(grid))
+    density = gaussian_filter1d(counts, 4, mode="constant", truncate=6)
+    peaks = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
+    below = counts.cumsum()
+    ratios = np.where(np.minimum(below, 1 - below) >= least, density / (peaks + 1e-300), 1)
+    deepest = np.flatnonzero(ratios == ratios.min())
+    floor = deepest[len(deepest) // 2]
+    if ratios[floor] > VALLEY:
+        return 0, 0
+    sides = density[:floor].argmax(), floor + density[floor:].argmax()
+    peak = min(sides, key=density.__getitem__)
+    at_peak, at_floor = (np.exp(-0.5 * ((x - grid[i]) / width) ** 2) for i in (peak, floor))
+    drop = weighting.means(at_peak - at_floor)
+    return drop[0] / max(jackknife_error(drop), 1e-300), grid[floor]

@@ -1,0 +1,48 @@
+"""Exit statuses, options and printing that the commands share."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+FAILED, BAD_INPUT, STOPPED = 1, 2, 75
+
+JobFile = Annotated[Path, typer.Argument(help="The job file (TOML).")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Replace a dotted job key with a TOML value."),
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what the output holds.")]
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """One message and the right exit status, however many ranks meet the error."""
+    from hpcblr.base import InputError
+    from hpcblr.parallel.launch import is_leader
+
+    try:
+        yield
+    except (typer.Exit, BrokenPipeError):
+        raise
+    except Exception as error:
+        expected = isinstance(error, InputError | OSError)
+        if is_leader():
+            if not expected:
+                raise
+            print(f"hpcblr: {error}", file=sys.stderr)
+        raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
+
+
+def show(renderables: "Iterable[RenderableType]") -> None:
+    from rich.console import Console
+
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    for renderable in renderables:
+        console.print(renderable)

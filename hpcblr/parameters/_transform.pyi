@@ -1,0 +1,3 @@
+from hpcblr.base import Floats
+
+def transform(rows: Floats, x: Floats) -> Floats: ...

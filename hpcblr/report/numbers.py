@@ -1,0 +1,25 @@
+"""Numbers to the digits that their errors justify."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+
+def decimals(error: float | None) -> int:
+    """Enough for two significant digits of the error."""
+    return max(1 - math.floor(math.log10(error)), 0) if error else 3
+
+
+def with_error(value: float, error: float | None) -> str:
+    digits = decimals(error)
+    return f"{value:.{digits}f} ± " + ("?" if error is None else f"{error:.{digits}f}")
+
+
+def interval(entry: Mapping[str, Any]) -> tuple[str, str, str]:
+    """The median, and the distances down to the 16th and up to the 84th percentile."""
+    median = entry["median"]
+    down, up = median - entry["lower"], entry["upper"] - median
+    if not down + up:
+        return f"{median:g}", "", ""
+    digits = decimals(max(min(down, up), (down + up) / 10))
+    return f"{median:.{digits}f}", f"{down:.{digits}f}", f"{up:.{digits}f}"

@@ -1,0 +1,1 @@
+"""The HDF5 formats, and writes that cannot damage them."""

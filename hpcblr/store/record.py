@@ -1,0 +1,48 @@
+"""What a result file holds."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hpcblr.base import Labelled
+from hpcblr.sampling.state import State
+
+
+@dataclass
+class Header:
+    """Everything about a run that is not an array."""
+
+    name: str
+    method: str
+    job: str
+    """The job as TOML, with overrides applied."""
+    setup: dict[str, Any]
+    """The settings that a resumed run may not change, by dotted key."""
+    priors: dict[str, dict[str, Any]]
+    """Those in force: {"fixed": value}, or the fields of a `Distribution`."""
+    truth: dict[str, float]
+    columns: list[str]
+    watched: list[str]
+    units: dict[str, str]
+    labels: dict[str, str]
+    """TeX, for math mode."""
+    notes: list[str]
+    versions: dict[str, str]
+    kernel_build: str
+    target_ess: float
+    automatic_temperature: bool
+    temperature: float = 1.0
+    numerical_error: float = 0.0
+    """The scatter of the weights' ln L about a finer quadrature's, before tempering."""
+    cpu_seconds: float = 0.0
+    stopped: str = ""
+    """Why the run ended before it converged."""
+
+
+@dataclass
+class Record:
+    header: Header
+    state: State
+    data: dict[str, Labelled]
+    draws: dict[str, Labelled] = field(default_factory=dict)
+    summary: dict[str, Any] = field(default_factory=dict)
+    """A copy for quick readers; it can always be computed again from the rest."""

@@ -1,0 +1,119 @@
+"""The result format, which is also the checkpoint. docs/results.md describes it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, get_args, get_origin, get_type_hints
+
+import h5py
+import numpy as np
+
+from hpcblr.base import InputError, Labelled
+from hpcblr.sampling.state import State
+from hpcblr.sampling.weights import Weighting, first_kept
+from hpcblr.store.atomic import replacing
+from hpcblr.store.record import Header, Record
+
+FORMAT = "hpcblr result"
+FORMAT_VERSION = 1
+
+
+def write_record(path: Path, record: Record) -> None:
+    # Writing through a Python file turns a full disk into a plain OSError.
+    with replacing(path) as temporary, temporary.open("w+b") as raw, h5py.File(raw, "w") as file:
+        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
+        header, state = record.header, record.state
+        file["header"] = json.dumps(asdict(header), indent=1)
+        file["summary"] = json.dumps(record.summary, indent=1)
+        write_arrays(file.create_group("data"), record.data)
+        write_arrays(file.create_group("draws"), record.draws)
+        write_arrays(file, _samples_and_levels(record))
+        # The columns are stored once, by name, under samples/parameters.
+        bare = replace(state.samples, columns=state.samples.columns[:, :0])
+        _write_fields(file, "state", replace(state, samples=bare))
+
+
+def _samples_and_levels(record: Record) -> dict[str, Labelled]:
+    header, state = record.header, record.state
+    weights, log_x = np.zeros(len(state.samples)), state.log_x
+    if len(weights):
+        weighting = Weighting(state, header.temperature)
+        weights[first_kept(state) :], log_x = weighting.weights, weighting.log_x
+    return {
+        "levels/log_likelihood": Labelled(state.thresholds),
+        "levels/log_prior_mass": Labelled(log_x),
+        "samples/weight": Labelled(weights),
+        "samples/log_likelihood": Labelled(state.samples.exact_log_l),
+        **{
+            f"samples/parameters/{name}": Labelled(column, header.units[name])
+            for name, column in zip(header.columns, state.samples.columns.T, strict=True)
+        },
+    }
+
+
+@contextmanager
+def opened(path: Path, kind: str = FORMAT, version: int = FORMAT_VERSION) -> Iterator[h5py.File]:
+    """A file of this format for reading, without locks. Damage is reported as bad input."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            if file.attrs.get("format") != kind:
+                raise InputError(f"{path} is not an {kind}")
+            if (found := file.attrs["format_version"]) > version:
+                raise InputError(
+                    f"{path} has format version {found}, and this hpcblr reads up to {version}. "
+                    "Upgrade hpcblr."
+                )
+            yield file
+    except (OSError, KeyError, json.JSONDecodeError) as error:
+        raise InputError(f"{path} is not an {kind}, or is damaged: {error}") from None
+
+
+def read_record(path: Path) -> Record:
+    with opened(path) as file:
+        header = Header(**json.loads(file["header"][()]))
+        state: State = _read_fields(file, "state", State)
+        state.samples.columns = np.column_stack(
+            [file["samples/parameters"][name][()] for name in header.columns]
+        )
+        data, draws = read_arrays(file["data"]), read_arrays(file["draws"])
+        return Record(header, state, data, draws, json.loads(file["summary"][()]))
+
+
+def write_arrays(group: h5py.Group, arrays: Mapping[str, Labelled]) -> None:
+    for name, (values, unit) in arrays.items():
+        group.create_dataset(name, data=values).attrs["unit"] = unit
+
+
+def read_arrays(group: h5py.Group) -> dict[str, Labelled]:
+    arrays = {}
+
+    def visit(name: str, item: h5py.HLObject) -> None:
+        if isinstance(item, h5py.Dataset):
+            arrays[name] = Labelled(np.asarray(item[()]), item.attrs["unit"])
+
+    group.visititems(visit)
+    return arrays
+
+
+def _write_fields(group: h5py.Group, name: str, value: Any) -> None:
+    """Dataclasses and lists become groups, and arrays and numbers become datasets."""
+    if is_dataclass(value) or isinstance(value, list):
+        inner = group.create_group(name)
+        for key, item in enumerate(value) if isinstance(value, list) else vars(value).items():
+            _write_fields(inner, str(key), item)
+    else:
+        group[name] = value
+
+
+def _read_fields(group: h5py.Group, name: str, kind: Any) -> Any:
+    item = group[name]
+    if get_origin(kind) is list:
+        return [_read_fields(item, str(i), get_args(kind)[0]) for i in range(len(item))]
+    if isinstance(kind, type) and is_dataclass(kind):
+        hints = get_type_hints(kind)
+        return kind(*(_read_fields(item, f.name, hints[f.name]) for f in fields(kind)))
+    return item[()] if item.ndim else item[()].item()

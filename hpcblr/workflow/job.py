@@ -1,0 +1,101 @@
+"""What the jobs of all methods share, and how a job is loaded."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Annotated, Any, Literal
+
+import tomli_w
+from pydantic import Field, PlainValidator
+
+from hpcblr.base import InputError, Section
+from hpcblr.methods.problem import Problem
+from hpcblr.workflow import jobs
+from hpcblr.workflow.documents import anchored, overridden, read_document, validated
+
+METHODS = [module.name.replace("_", "-") for module in iter_modules(jobs.__path__)]
+
+
+def _temperature(value: Any) -> float | Literal["auto"]:
+    if value == "auto":
+        return "auto"
+    if isinstance(value, bool | str) or not hasattr(value, "__float__") or not 1 <= value < 1e300:
+        raise ValueError(f'give "auto" or a number of at least 1, not {value!r}')
+    return float(value)
+
+
+Temperature = Annotated[float | Literal["auto"], PlainValidator(_temperature)]
+EpochSelection = int | str | tuple[float, float]
+"""An index; "best", "worst", "snr=20" or "all"; or a range of times as the data files give them."""
+
+
+class SamplerOptions(Section):
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    particles: int = Field(default=64, ge=16, le=16384)
+    target_ess: float = Field(default=400, gt=0, le=1e6)
+    max_calls: int = Field(default=200_000_000, gt=0)
+    depth: float = Field(default=6, ge=5, le=1000)
+    """Levels are added until the deepest could hold at most e^−depth of the evidence."""
+
+
+class Job(Section):
+    name: str = ""
+    method: str = "reverberation"
+    redshift: float = Field(gt=-0.01, le=20)
+    temperature: Temperature = "auto"
+    sampler: SamplerOptions = SamplerOptions()
+    truth: dict[str, float] = Field(default={})
+    """What `simulate` simulates, and what a summary sets beside the fit."""
+
+    @abstractmethod
+    def problem(self) -> Problem:
+        """Reads and checks everything that a fit needs."""
+
+    def epoch_overrides(self, selection: EpochSelection) -> dict[str, dict[str, Any]]:
+        """The overrides that make a campaign's selection of epochs, by a label for each fit."""
+        if not isinstance(selection, tuple):
+            raise InputError(
+                f"epochs: {selection!r} picks single spectra, which a {self.method} job does not "
+                "fit. Give ranges of time, such as [[47500, 47850]]."
+            )
+        # A reverberation fit keeps its whole continuum, which is needed before the first epoch.
+        tables = [
+            key for key in ("spectra", "line_curve", "light_curve") if getattr(self, key, None)
+        ]
+        label = f"{selection[0]:.10g}-{selection[1]:.10g}"
+        return {label: {f"{table}.time_range": list(selection) for table in tables}}
+
+    def document(self) -> dict[str, Any]:
+        """As a job file would hold it. Arrays given from Python are left out."""
+        given = self.model_dump(mode="json", exclude_none=True, exclude_unset=True)
+        return given | {"method": self.method}
+
+    def toml(self) -> str:
+        return tomli_w.dumps(self.document())
+
+
+JobLike = str | PathLike[str] | Mapping[str, Any] | Job
+
+
+def load_job(job: JobLike, overrides: Mapping[str, Any] | None = None) -> Job:
+    """A job from a file, a mapping or a job. `overrides` has dotted keys.
+
+    Paths in a file are relative to it, and all others to the working directory.
+    """
+    source = "job"
+    if isinstance(job, Job):
+        arrays = {f"{key}.data": getattr(table, "data", None) for key, table in job}
+        document = overridden(job.document(), {k: v for k, v in arrays.items() if v is not None})
+    elif isinstance(job, Mapping):
+        document = anchored(job, Path())
+    else:
+        source, document = str(job), read_document(Path(job))
+    document = overridden(document, anchored(overrides or {}, Path()))
+    method = document.get("method", "reverberation")
+    if method not in METHODS:
+        raise InputError(f"{source}: method: {method!r} is not one of {', '.join(METHODS)}")
+    schema: type[Job] = import_module(f"{jobs.__name__}.{method.replace('-', '_')}").SCHEMA
+    return validated(schema, document, source)

@@ -1,0 +1,1 @@
+"""One module for each method. It defines `SCHEMA`, a subclass of `Job`."""

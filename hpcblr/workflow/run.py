@@ -1,0 +1,199 @@
+"""The loop of a fit: advance, judge, save, stop.
+
+What a round does depends on the record alone. Clocks and signals only decide when to save and
+stop, so an interrupted run ends exactly as an unbroken one.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from hpcblr.analysis.result import Result
+from hpcblr.analysis.summary import summarise
+from hpcblr.analysis.verdict import LEAST_DEPTH, checks, least_ess
+from hpcblr.base import InputError
+from hpcblr.parallel import Team
+from hpcblr.sampling import levels, sampler
+from hpcblr.sampling.rounds import stream
+from hpcblr.sampling.weights import Weighting
+from hpcblr.store.claim import claim
+from hpcblr.store.record import Record
+from hpcblr.store.result_file import write_record
+from hpcblr.workflow.pilot import review
+from hpcblr.workflow.resume import Task, open_record
+
+N_DRAWS = 100
+REVIEW_EVERY = 8
+MAX_SAMPLES = 100_000
+"""Beyond this, or 50 for each effective sample wanted, the samples are thinned. That bounds the
+size of a checkpoint, however long the run."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    building: bool
+    levels: int
+    depth: float
+    target_depth: float
+    temperature: float
+    ess: float
+    target_ess: float
+    waiting_for: str
+    calls: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Control:
+    """How a run is watched and stopped. None of it changes the samples."""
+
+    output: Path | None = None
+    overwrite: bool = False
+    max_time: float | None = None
+    """Seconds from `started`."""
+    checkpoint_every: float = 60.0
+    progress: Callable[[Progress], None] | None = None
+    started: float = field(default_factory=time.monotonic)
+
+
+def run(team: Team, task: Task, control: Control) -> Result:
+    """Fit until converged or stopped. Every rank of the team already holds the problem."""
+    output = control.output
+    if output is not None and (output.is_dir() or not output.parent.is_dir()):
+        fault = "is a folder" if output.is_dir() else "is in a folder that does not exist"
+        raise InputError(f"The output {output} {fault}. Name a file, such as result.h5.")
+    with nullcontext() if output is None else claim(output):
+        record = open_record(task, output, control.overwrite)
+        _Run(team, task, control, record).to_the_end()
+    return Result(record)
+
+
+class _Run:
+    def __init__(self, team: Team, task: Task, control: Control, record: Record) -> None:
+        self.team, self.task, self.control, self.record = team, task, control, record
+        self.problem, self.header, self.state = task.problem, record.header, record.state
+        self.cpu_offset = self.header.cpu_seconds - team.status()[0]
+        self.next_save = time.monotonic() + control.checkpoint_every
+        self.ess, self.waiting_for = 0.0, ""
+
+    def to_the_end(self) -> None:
+        first_round, caught = self.state.round, None
+        while not self._converged():
+            cpu_seconds, caught = self.team.status()
+            self.header.cpu_seconds = self.cpu_offset + cpu_seconds
+            self._report()
+            if reason := self._reason_to_stop(caught):
+                self.header.stopped = reason
+                break
+            if time.monotonic() >= self.next_save:
+                self._save()
+            self.record.draws = {}
+            self._advance()
+        if self.state.round != first_round:
+            self.header.cpu_seconds = self.cpu_offset + self.team.status()[0]
+        # After a signal there may be only a second or two left.
+        if not self.record.draws and not caught and len(self.state.samples):
+            self._draw()
+        self._save()
+
+    def _advance(self) -> None:
+        state, layout = self.state, self.problem.layout
+        if not state.building and self._too_shallow():
+            sampler.build_round(state, self.team, layout)
+            return
+        if state.building:
+            if state.round and (self._deep_enough() or state.round % REVIEW_EVERY == 0):
+                review(self.record, self.problem, self.team)
+            if not state.round or not self._deep_enough():
+                sampler.build_round(state, self.team, layout)
+                self._refuse_if_hopeless()
+                return
+        elif state.at_period_end:
+            review(self.record, self.problem, self.team)
+        sampler.sample_round(state, self.team, layout, self.header.temperature)
+        if len(state.samples) > max(
+            MAX_SAMPLES, 50 * self.header.target_ess, 100 * len(state.particles)
+        ):
+            sampler.thin_out(state)
+
+    def _depth(self) -> float:
+        return sampler.depth(self.state, self.header.temperature)
+
+    def _deep_enough(self) -> bool:
+        return self._depth() >= self.task.sampler.depth
+
+    def _too_shallow(self) -> bool:
+        """Sampling finds better points than building did, so some depth is always lost."""
+        return self._depth() < max(self.task.sampler.depth - 3, LEAST_DEPTH)
+
+    def _refuse_if_hopeless(self) -> None:
+        if self.state.round >= 50 and self._depth() == -np.inf and len(self.state.thresholds) == 1:
+            raise InputError(
+                f"The likelihood is zero at all {self.state.calls} points tried. Check the priors."
+            )
+
+    def _converged(self) -> bool:
+        state = self.state
+        # A verdict costs more as the samples grow, so it is asked for less often.
+        if state.building or state.round % (1 + state.round // 50) or self._too_shallow():
+            return False
+        if state.at_period_end:
+            return False  # the temperature is about to be reviewed, or has been changed
+        weighting = Weighting(state, self.header.temperature)
+        failed = next((check for check in checks(self.record, weighting) if not check.passed), None)
+        self.waiting_for = failed.name if failed else ""
+        if self.control.progress:
+            self.ess = least_ess(self.record, weighting)[0]
+        return failed is None
+
+    def _reason_to_stop(self, caught: str | None) -> str:
+        limit = self.control.max_time
+        if caught:
+            return f"received {caught}"
+        if limit is not None and time.monotonic() - self.control.started >= limit:
+            return "reached the time limit"
+        if self.state.calls >= self.task.sampler.max_calls:
+            return "reached sampler.max_calls"
+        if (
+            self.waiting_for == "numerical error"
+            and self.state.fidelity == self.problem.max_fidelity
+        ):
+            return "the finest quadrature is too coarse for these data; raise the temperature"
+        return ""
+
+    def _report(self) -> None:
+        if self.control.progress is None:
+            return
+        progress = Progress(
+            building=self.state.building,
+            levels=len(self.state.thresholds),
+            depth=self._depth(),
+            target_depth=self.task.sampler.depth,
+            temperature=self.header.temperature,
+            ess=self.ess,
+            target_ess=self.header.target_ess,
+            waiting_for=self.waiting_for,
+            calls=self.state.calls,
+            seconds=time.monotonic() - self.control.started,
+        )
+        self.control.progress(progress)
+
+    def _draw(self) -> None:
+        state, problem = self.state, self.problem
+        pool, rng = state.snapshots, stream(state.seed, state.round, 0, 1)
+        log_weights = pool.log_masses(state.thresholds, state.log_x)
+        weights = levels.normalised(log_weights + pool.log_l / self.header.temperature)
+        rows = rng.permutation(levels.systematic_choice(weights, pool.log_l, N_DRAWS, rng))
+        self.record.draws = problem.draws(pool.x[rows].astype(float), state.fidelity, rng)
+
+    def _save(self) -> None:
+        began = time.monotonic()
+        self.record.summary = summarise(self.record)
+        if self.control.output is not None:
+            write_record(self.control.output, self.record)
+        # A slow disk gets at most a tenth of the time.
+        self.next_save = began + max(self.control.checkpoint_every, 10 * (time.monotonic() - began))
