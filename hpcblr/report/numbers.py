@@ -10,13 +10,20 @@ def decimals(error: float | None) -> int:
     return max(1 - math.floor(math.log10(error)), 0) if error else 3
 
 
+def one_digit(value: float) -> str:
+    return f"{float(f'{value:.1g}'):g}"
+
+
 def with_error(value: float, error: float | None) -> str:
     digits = decimals(error)
     return f"{value:.{digits}f} ± " + ("?" if error is None else f"{error:.{digits}f}")
 
 
 def interval(entry: Mapping[str, Any]) -> tuple[str, str, str]:
-    """The median, and the distances down to the 16th and up to the 84th percentile."""
+    """The median and the distances to the 16th and 84th percentiles, or else a limit."""
+    for key, sign in (("upper_limit", "<"), ("lower_limit", ">")):
+        if key in entry:
+            return f"{sign} {entry[key]:.2f}", "", ""
     median = entry["median"]
     down, up = median - entry["lower"], entry["upper"] - median
     if not down + up:

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from hpcblr.analysis.summary import Summary
 from hpcblr.parameters import CATALOGUE
-from hpcblr.report.numbers import interval, with_error
+from hpcblr.report.numbers import interval, one_digit, with_error
 
 HEADLINE = ("log_mass", "tau_mean", "theta_i", "theta_o")
 _TEX = {c: "\\" + c for c in "&%$#_{}"} | {
@@ -95,12 +95,13 @@ def _table(summary: Summary, part: Summary, names: list[str]) -> Iterator[Render
         truth = [f"{entry['truth']:.3g}" if "truth" in entry else ""] * truths
         sampled = entry["ess"] is not None
         quality = (
-            (f"{entry['mc_error']['median']:.1g}", f"{entry['ess']:.0f}") if sampled else ("", "")
+            (one_digit(entry["mc_error"]["median"]), f"{entry['ess']:.0f}") if sampled else ("", "")
         )
         table.add_row(
             name, *interval(entry), *truth, *quality, entry["unit"], ", ".join(entry["flags"])
         )
     yield table
+    yield from (Text(remark) for remark in part.get("remarks", ()))
     if "inflow" in part:
         yield Text(f"P(inflow) = {_percent(part['inflow'])}")
 
@@ -112,13 +113,23 @@ def as_json(summary: Summary) -> str:
 def as_csv(summary: Summary) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    fields = ("median", "lower", "upper", "ess", "unit")
-    writer.writerow(["parameter", *fields, "flags", "mode", "weight", "temperature", "converged"])
+    fields = ("median", "lower", "upper", "ess", "unit", "lower_limit", "upper_limit")
+    writer.writerow(
+        ["parameter", *fields, "flags", "mode", "weight", "temperature", "converged", "remarks"]
+    )
     for label, part in parts(summary):
         for name in ordered(summary, part["parameters"]):
             entry = part["parameters"][name]
             run = label, part.get("weight", 1.0), summary["temperature"], summary["converged"]
-            writer.writerow([name, *map(entry.get, fields), " ".join(entry["flags"]), *run])
+            writer.writerow(
+                [
+                    name,
+                    *map(entry.get, fields),
+                    "; ".join(entry["flags"]),
+                    *run,
+                    " ".join(part.get("remarks", ())),
+                ]
+            )
     return text.getvalue().rstrip("\n")
 
 
@@ -138,7 +149,8 @@ def as_latex(summary: Summary) -> str:
         rows.append([label, tex(summary["parameters"][name]["unit"]), *numbers])
     head, *body = (" & ".join(row) + r" \\" for row in rows)
     where = f", where {summary['where']['condition']}" if "where" in summary else ""
-    caption = f"{summary['name']} at T = {summary['temperature']:g}{where}: {verdict(summary)}"
+    caption = f"{summary['name']} at T = {summary['temperature']:g}{where}: {verdict(summary)}."
+    caption = " ".join([caption, *summary.get("remarks", ())])
     return "\n".join(
         [
             r"\begin{table}",

@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import iter_modules
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import tomli_w
 from pydantic import Field, PlainValidator
 
@@ -53,6 +54,10 @@ class Job(Section):
     @abstractmethod
     def problem(self) -> Problem:
         """Reads and checks everything that a fit needs."""
+
+    @abstractmethod
+    def simulated_files(self, folder: Path, rng: np.random.Generator) -> dict[str, Any]:
+        """Write simulated data. Returns their job's document, with relative paths and [truth]."""
 
     def epoch_overrides(self, selection: EpochSelection) -> dict[str, dict[str, Any]]:
         """The overrides that make a campaign's selection of epochs, by a label for each fit."""

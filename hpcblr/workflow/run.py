@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +103,9 @@ class _Run:
 
     def _advance(self) -> None:
         state, layout = self.state, self.problem.layout
+        if self.problem.direct:
+            import_module("hpcblr.workflow.direct").advance(self.record, self.problem, self.team)
+            return
         if not state.building and self._too_shallow():
             sampler.build_round(state, self.team, layout)
             return

@@ -1,13 +1,14 @@
 """The job of a reverberation-mapping campaign."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 from pydantic import AfterValidator, Field
 
 from hpcblr.base import InputError
-from hpcblr.blr.priors import known_name
-from hpcblr.blr.simulation import RegularCampaign
+from hpcblr.blr.priors import NAMES, known_name
+from hpcblr.blr.simulation import CONTINUUM, RegularCampaign
 from hpcblr.data import (
     LightCurve,
     LightCurveSource,
@@ -16,8 +17,11 @@ from hpcblr.data import (
     check_campaign,
     read_light_curve,
     read_spectra,
+    write_light_curve,
+    write_spectra,
 )
 from hpcblr.methods.reverberation import ModelOptions, Reverberation
+from hpcblr.methods.simulation import observe
 from hpcblr.parameters import CATALOGUE, PriorField
 from hpcblr.workflow.job import Job
 
@@ -48,6 +52,34 @@ class ReverberationJob(Job):
     def problem(self) -> Reverberation:
         curve, spectra, notes = self.read()
         return Reverberation(curve, spectra, self.priors, self.model, notes)
+
+    def simulated_files(self, folder: Path, rng: np.random.Generator) -> dict[str, Any]:
+        given = {name: value for name, value in self.truth.items() if name in NAMES}
+        if self.simulation is None:
+            curve, blank, _ = self.read()
+        elif self.continuum or self.spectra:
+            raise InputError("The job has both a [simulation] cadence and data. Keep one of them.")
+        else:
+            curve, blank = self.simulation.observe(self.redshift, given, rng)
+            check_campaign(curve, blank)
+            given = CONTINUUM | given
+            for name in ("continuum_mean", "continuum_sigma_hat"):
+                given[name] /= curve.flux.mean()
+        if blank.resolution or blank.oiii_width or isinstance(self.priors.get("resolution"), list):
+            given.pop("resolution", None)  # a mean over epochs, which cannot be imposed
+        try:
+            model = Reverberation(curve, blank, self.priors | given, self.model)
+        except InputError as error:
+            name = str(error).partition(":")[0].removeprefix("priors.")
+            raise InputError(str(error).replace("priors.", "truth.", name in given)) from None
+        spectra, truth = observe(model, rng)
+        write_light_curve(folder / "continuum.txt", curve, redshift=self.redshift)
+        write_spectra(folder / "spectra.txt", spectra, redshift=self.redshift)
+        return {key: value for key, value in self.document().items() if key != "simulation"} | {
+            "continuum": {"file": "continuum.txt"},
+            "spectra": {"file": "spectra.txt", "rest_wavelength": spectra.rest_wavelength},
+            "truth": truth,
+        }
 
 
 SCHEMA = ReverberationJob
