@@ -107,7 +107,7 @@ def cloud_spectra(
     emitted, blur = binned(clouds.weight), np.empty(0)
     for epoch, (time, sigma) in enumerate(zip(grid.time, resolution, strict=True)):
         if epoch == 0 or sigma != resolution[epoch - 1]:
-            blur = blurred((edges[:-1] + edges[1:]) / 2, sigma)
+            blur = blurred((edges[:-1] + edges[1:]) / 2, max(sigma, edges[1] - edges[0]))
         steady[epoch] = blur @ emitted
         echo = np.interp(time - clouds.lag, times, continuum) - 1
         varying[epoch] = blur @ binned(clouds.weight * echo)

@@ -47,7 +47,7 @@ def parameter_space(
         if name == "resolution" and per_epoch:
             continue
         if isinstance(prior, list):
-            raise InputError(f"priors.{name}: only the resolution takes a list, one for each epoch")
+            raise InputError(f"priors.{name}: a range needs its shape, as in {{uniform = [0, 1]}}")
         if name == "mu":
             prior = _radius_prior(prior, priors["log_mass"], outer_radius)
         if prior is None:

@@ -38,8 +38,11 @@ def residual_temperature(residuals: Iterable[Floats], usable: float, local: floa
     # Whatever a fit could absorb is projected out, and the power that this removes is made up.
     left = mean - directions.T @ (directions @ mean)
     leverage = np.minimum(leverages[-n:], 1) @ directions**2
-    expected = leverage * (1 - (directions**2).sum(axis=0))
-    power = leverage @ left**2 / expected.sum() / usable
-    if power < 1 + 2 * np.sqrt(2 * expected @ expected) / expected.sum():
+    removed = (directions**2).sum(axis=0)
+    expected = leverage @ (1 - removed)
+    power = leverage @ left**2 / expected / usable
+    overlap = (directions * leverage) @ directions.T
+    variance = 2 * (leverage**2 @ (1 - 2 * removed) + (overlap**2).sum())
+    if power < 1 + 2 * np.sqrt(variance) / expected:
         return 1.0
     return float(f"{power:.2g}")

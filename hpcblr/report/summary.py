@@ -130,6 +130,10 @@ def as_csv(summary: Summary) -> str:
                     " ".join(part.get("remarks", ())),
                 ]
             )
+    if not summary["parameters"]:
+        writer.writerow(
+            [*[""] * (len(fields) + 4), summary["temperature"], False, "no samples yet"]
+        )
     return text.getvalue().rstrip("\n")
 
 

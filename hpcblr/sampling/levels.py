@@ -21,17 +21,16 @@ def shell_of(log_l: Floats, thresholds: Floats) -> Ints:
     return np.searchsorted(thresholds, log_l, side="right") - 1
 
 
-def next_levels(log_l: Floats, weights: Floats, n_levels: int) -> tuple[Floats, Floats]:
-    """Thresholds that each keep about 1/e of these samples of the top level, and ln(share kept).
+def next_level(log_l: Floats, weights: Floats) -> tuple[float, float] | None:
+    """A threshold that keeps about 1/e of these samples of the top level, and ln(share kept).
 
-    Each threshold is above the lowest sample, so a plateau becomes one shell of its own size.
+    It is above the lowest sample, so a plateau becomes one shell of its own size. There is none
+    if all the samples are equal.
     """
     values, which = np.unique(log_l, return_inverse=True)
     kept = np.log(np.bincount(which, weights)[::-1].cumsum()[::-1] / weights.sum())
-    places = np.searchsorted(-kept, np.arange(1, n_levels + 1))
-    places = np.unique(np.minimum(places, len(values) - 1))
-    places = places[places > 0]
-    return values[places], kept[places]
+    place = min(int(np.searchsorted(-kept, 1)), len(values) - 1)
+    return (values[place], kept[place]) if place else None
 
 
 def shell_masses(log_x: Floats) -> Floats:

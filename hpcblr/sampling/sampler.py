@@ -15,7 +15,6 @@ from hpcblr.sampling.rounds import stream, walk_round
 from hpcblr.sampling.state import Points, Samples, State
 from hpcblr.sampling.weights import GROUPS, kept_samples, shell_counts
 
-LEVELS_PER_ROUND = 1
 SCOUTS_PER_PARTICLE = 12
 SCOUTS_PER_SHELL = 600
 SNAPSHOTS_PER_SHELL = 32
@@ -67,11 +66,11 @@ def build_round(state: State, team: Team, layout: Layout) -> None:
     recent = state.scouts[state.scouts.round >= state.round - 4]
     top = recent[recent.log_l >= state.thresholds[-1]]
     # If the top level stays nearly empty, its few points are the best guide that there is.
-    if len(top) >= len(found) / 4 or (len(top) and recent.log_l[0] >= state.thresholds[-1]):
-        thresholds, kept = levels.next_levels(top.log_l, top.unboost, LEVELS_PER_ROUND)
-        state.thresholds = np.r_[state.thresholds, thresholds]
-        state.log_x = np.r_[state.log_x, state.log_x[-1] + kept]
-        state.decay = np.pad(state.decay, [(0, 0), (0, len(kept))], constant_values=1)
+    enough = len(top) >= len(found) / 4 or (len(top) and top.round[0] <= state.round - 4)
+    if enough and (level := levels.next_level(top.log_l, top.unboost)):
+        state.thresholds = np.r_[state.thresholds, level[0]]
+        state.log_x = np.r_[state.log_x, state.log_x[-1] + level[1]]
+        state.decay = np.pad(state.decay, [(0, 0), (0, 1)], constant_values=1)
     state.scouts = state.scouts.latest(state.thresholds, max(SCOUTS_PER_SHELL, len(found) // 2))
     _aim_at_top(state, layout)
     n_levels = len(state.thresholds)

@@ -20,6 +20,8 @@ BURN_IN = 0.15
 
 def first_kept(state: State) -> int:
     """The first row after burn-in."""
+    if state.direct:
+        return 0
     rounds = state.samples.round
     return int(np.searchsorted(rounds, rounds[int(BURN_IN * len(rounds))]))
 
@@ -34,7 +36,9 @@ def shell_counts(state: State, samples: Samples) -> Floats:
     period = np.searchsorted(state.period_starts, samples.round, side="right") - 1
     shell = levels.shell_of(samples.log_l, state.thresholds)
     cell = np.ravel_multi_index((samples.particle % BLOCKS, period, shell), shape)
-    return np.bincount(cell, samples.unboost, np.prod(shape)).reshape(shape)
+    # Importance weights are normalised already, so their sum would only add noise.
+    counted = np.ones(len(samples)) if state.direct else samples.unboost
+    return np.bincount(cell, counted, np.prod(shape)).reshape(shape)
 
 
 def leave_out(blocks: Floats) -> Floats:

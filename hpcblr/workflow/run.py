@@ -30,8 +30,8 @@ from hpcblr.workflow.resume import Task, open_record
 N_DRAWS = 100
 REVIEW_EVERY = 8
 MAX_SAMPLES = 100_000
-"""Beyond this, or 50 for each effective sample wanted, the samples are thinned. That bounds the
-size of a checkpoint, however long the run."""
+SAMPLES_PER_ESS = 50
+"""Beyond both, the samples are thinned. That bounds a checkpoint's size, however long the run."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class _Run:
             review(self.record, self.problem, self.team)
         sampler.sample_round(state, self.team, layout, self.header.temperature)
         if len(state.samples) > max(
-            MAX_SAMPLES, 50 * self.header.target_ess, 100 * len(state.particles)
+            MAX_SAMPLES, SAMPLES_PER_ESS * self.header.target_ess, 100 * len(state.particles)
         ):
             sampler.thin_out(state)
 
