@@ -1,11 +1,11 @@
 """Files or arrays in; validated rest-frame arrays out. Units and frames end here."""
 
 from hpcblr.data.checks import check_campaign
+from hpcblr.data.files import read_table
 from hpcblr.data.light_curves import read_light_curve
 from hpcblr.data.series import EpochWidths, LightCurve, Spectra
 from hpcblr.data.sources import LightCurveSource, SpectraSource
 from hpcblr.data.spectra import read_spectra
-from hpcblr.data.text import read_table
 from hpcblr.data.writers import write_light_curve, write_spectra
 
 __all__ = [

@@ -9,7 +9,8 @@ from hpcblr.base import InputError
 from hpcblr.data.cells import Column, Origin
 from hpcblr.data.limits import check_size
 
-_PER_PIXEL = ("wavelength", "velocity", "mask")
+_PER_PIXEL = ("wavelength", "log_wavelength", "velocity", "mask", "wdisp")
+_PER_VALUE = ("flux", "error", "ivar", "variance")
 
 
 def columns_of(data: Any, origin: str) -> list[Column]:
@@ -29,7 +30,7 @@ def columns_of(data: Any, origin: str) -> list[Column]:
 
 def _column(name: str, values: Any, origin: str) -> Column:
     if hasattr(values, "jd1"):  # An astropy Time, known without importing astropy.
-        values = values.mjd
+        return Column(name, "MJD", np.ma.array(np.asarray(values.unmasked.mjd), mask=values.mask))
     unit = str(getattr(values, "unit", None) or "")
     try:
         bare = np.asarray(getattr(values, "unmasked", values))
@@ -44,8 +45,8 @@ def as_rows(
     columns: dict[str, Column], origin: Origin, max_rows: int
 ) -> tuple[dict[str, Column], Origin]:
     """Give every role one value per row, unrolling (epochs, pixels) matrices."""
-    shape = columns["flux" if "flux" in columns else "time"].values.shape
-    is_matrix = len(shape) == 2 and ("wavelength" in columns or "velocity" in columns)
+    shape = columns.get("flux", next(iter(columns.values()))).values.shape
+    is_matrix = len(shape) == 2 and any(role in columns for role in _PER_PIXEL[:3])
     if len(shape) != 1 and not is_matrix:
         raise InputError(f"{origin.name}: the data have shape {shape}. Give one value per row.")
     if 0 in shape:
@@ -54,7 +55,9 @@ def as_rows(
     rows = {}
     for role, column in columns.items():
         values = column.values
-        if is_matrix and role not in ("flux", "error"):
+        if values.ndim == 0 and role not in _PER_VALUE:
+            values = np.broadcast_to(values, shape)
+        elif is_matrix and role not in _PER_VALUE:
             axis = int(role in _PER_PIXEL)
             if values.shape == (shape[axis],):
                 values = np.expand_dims(values, 1 - axis).repeat(shape[1 - axis], 1 - axis)
@@ -65,4 +68,4 @@ def as_rows(
                 "(epochs, pixels) with a time for each epoch and a wavelength for each pixel."
             )
         rows[role] = replace(column, values=values.ravel())
-    return rows, Origin(origin.name, shape=shape) if is_matrix else origin
+    return rows, replace(origin, lines=None, shape=shape) if is_matrix else origin

@@ -1,22 +1,28 @@
 """Decide which column plays which role: from `columns`, else the header, else the order."""
 
+import re
+
+import numpy as np
+
 from hpcblr.base import InputError
-from hpcblr.data.cells import Cells, Column
-from hpcblr.data.roles import SKIP, Roles, is_magnitude, plain
+from hpcblr.data.cells import Cells, to_numbers
+from hpcblr.data.roles import ERROR, SKIP, Roles, is_magnitude, plain
 from hpcblr.data.sources import Columns
 
-_BAND_NAMES = ("band", "filter", "filtercode", "passband")
+_PLUS_MINUS = ("+-", "+/-", "±")
 
 
-def assign(cells: Cells, roles: Roles, wanted: Columns, notes: list[str]) -> dict[str, Column]:
-    origin, columns = cells.origin.name, cells.columns
+def assign(cells: Cells, roles: Roles, wanted: Columns, notes: list[str]) -> dict[str, int]:
+    """The index of each role's column."""
+    columns = cells.columns
     if isinstance(wanted, tuple):
         chosen = _as_listed(cells, roles, wanted, notes)
     elif wanted or any(column.name for column in columns):
         chosen = _by_name(cells, roles, wanted or {})
-        unused = [c.name or f"no. {i + 1}" for i, c in enumerate(columns) if i not in chosen]
-        if unused:
-            notes.append(f"{origin}: ignored these columns: {', '.join(unused)}.")
+        if unused := [c.name or f"no. {i + 1}" for i, c in enumerate(columns) if i not in chosen]:
+            notes.append(f"{cells.origin.name}: ignored these columns: {', '.join(unused)}.")
+    elif len(columns) == len(roles.short):
+        chosen = dict(enumerate(roles.short))
     elif len(roles.required) <= len(columns) <= len(roles.default):
         chosen = dict(enumerate(roles.default[: len(columns)]))
     else:
@@ -25,14 +31,23 @@ def assign(cells: Cells, roles: Roles, wanted: Columns, notes: list[str]) -> dic
             f"{', '.join(roles.default)} were expected. Add a header, or say what each column "
             f'is, as in {roles.example}, with "{SKIP}" for those to leave out.'
         )
-    for index, column in enumerate(columns):
-        is_band = plain(column.name) in _BAND_NAMES and "flux" in chosen.values()
-        if is_band and index not in chosen and (column.values != column.values[:1]).any():
-            notes.append(
-                f"{origin}: rows with different {column.name!r} were read as one series. "
-                "Unless they are on one flux scale, keep the rows of one band."
-            )
-    return {role: columns[index] for index, role in chosen.items()}
+    return {role: index for index, role in chosen.items()}
+
+
+def find_column(cells: Cells, name: str | int, key: str) -> int:
+    """By its name, or by its number from 1. `key` is the job key that asks for it."""
+    names = [column.name for column in cells.columns]
+    if isinstance(name, int) or (name.isdecimal() and name not in names):
+        matches = [i for i in range(len(names)) if i + 1 == int(name)]
+    else:
+        matches = [i for i, own in enumerate(names) if own == name]
+        matches = matches or [i for i, own in enumerate(names) if own and plain(own) == plain(name)]
+    if len(matches) != 1:
+        raise InputError(
+            f"{cells.origin.name}: `{key}` needs one column called {name!r}. {_found(cells)}. "
+            f"Correct the name, or give the column's number, from 1 to {len(names)}."
+        )
+    return matches[0]
 
 
 def _as_listed(
@@ -51,40 +66,68 @@ def _as_listed(
     return chosen
 
 
-def _by_name(cells: Cells, roles: Roles, wanted: dict[str, str]) -> dict[int, str]:
+def _by_name(cells: Cells, roles: Roles, wanted: dict[str, str | int]) -> dict[int, str]:
     origin, names = cells.origin.name, [column.name for column in cells.columns]
-    found = f"The columns are {', '.join(map(repr, names))}" if any(names) else "There is no header"
-    chosen: dict[int, str] = {}
-    for role, name in wanted.items():
-        matches = [i for i, own in enumerate(names) if own == name]
-        matches = matches or [i for i, own in enumerate(names) if own and plain(own) == plain(name)]
-        if len(matches) != 1 or matches[0] in chosen:
-            raise InputError(
-                f"{origin}: `columns` needs one column called {name!r} for {role} alone. "
-                f"{found}. Correct the name, or list the roles in order, as in {roles.example}."
-            )
-        chosen[matches[0]] = role
+    chosen = {find_column(cells, name, "columns"): role for role, name in wanted.items()}
+    if len(chosen) < len(wanted):
+        raise InputError(f"{origin}: `columns` gives one column two roles. Give each its own.")
 
     optional = [(role,) for role in roles.patterns if not any(role in g for g in roles.required)]
     for group in (*roles.required, *optional):
         if wanted.keys() & group:
             continue
-        matches = [i for i, name in enumerate(names) if roles.of(name) in group and i not in chosen]
+        for role in group:
+            matches = [i for i, n in enumerate(names) if roles.of(n) == role and i not in chosen]
+            if role == "error":
+                matches = _errors(names, matches, chosen)
+            elif role == "time" and len(matches) > 1:
+                matches = _one_clock(cells, matches)
+            if matches:
+                break
         if len(matches) == 1:
-            chosen[matches[0]] = str(roles.of(names[matches[0]]))
+            chosen[matches[0]] = role
         elif matches or group in roles.required:
-            if any(map(is_magnitude, names)) and not any(roles.of(n) == "flux" for n in names):
-                raise magnitudes_refused(origin)
             raise InputError(
                 f"{origin}: {'more than one' if matches else 'no'} column has a usual name for "
-                f"{' or '.join(group)}. {found}. Rename one, or say which it is with "
-                f'columns = {{ {group[0]} = "NAME" }}.'
+                f"{role if matches else group[0]}. {_found(cells)}. Rename one, or say which it is "
+                f'with columns = {{ {role if matches else group[0]} = "NAME" }}.'
             )
     return chosen
 
 
-def magnitudes_refused(origin: str) -> InputError:
-    return InputError(
-        f"{origin} holds magnitudes, which are not supported. Convert them to fluxes: "
-        "flux = 10**(-0.4 * mag), error = 0.921 * flux * mag_error."
-    )
+def _errors(names: list[str], usual: list[int], chosen: dict[int, str]) -> list[int]:
+    """The error column of the chosen flux, and never that of another column."""
+    flux = next((i for i, role in chosen.items() if role in ("flux", "mag")), None)
+    if flux is None:
+        return usual
+
+    def belongs(error: int, to: int) -> bool:
+        stem, name = re.escape(plain(names[to])), plain(names[error])
+        if error == to + 1 and names[error] in _PLUS_MINUS:
+            return True
+        return bool(stem and re.fullmatch(rf"{stem}({ERROR}|sig|sigma)|(e|d|{ERROR}){stem}", name))
+
+    everything = range(len(names))
+    if own := [i for i in everything if i not in chosen and belongs(i, flux)]:
+        return own
+    other_kind = "f|rate" if chosen[flux] == "mag" or is_magnitude(names[flux]) else "mag|^merr"
+    usual = [i for i in usual if not re.search(other_kind, plain(names[i]))]
+    usual = [i for i in usual if not any(belongs(i, other) for other in everything)]
+    # Where one name is repeated, each stands after its own measurement.
+    repeated = len({names[i] for i in usual}) == 1 and flux + 1 in usual
+    return [flux + 1] if repeated else usual
+
+
+def _one_clock(cells: Cells, matches: list[int]) -> list[int]:
+    """The MJD, if the other times differ from it only by an offset and the light's travel."""
+    mjd = [i for i in matches if plain(cells.columns[i].name) == "mjd"]
+    times = [to_numbers(cells.columns[i].values.ravel()[:1000])[0] for i in matches]
+    if len(mjd) != 1 or len({len(time) for time in times}) > 1:
+        return matches
+    known = np.array(times)[:, np.isfinite(times).all(axis=0)]
+    return mjd if known.size and np.ptp(known - known[0], axis=1).max() < 0.02 else matches
+
+
+def _found(cells: Cells) -> str:
+    names = [column.name for column in cells.columns]
+    return f"The columns are {', '.join(map(repr, names))}" if any(names) else "There is no header"

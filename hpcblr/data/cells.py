@@ -1,7 +1,8 @@
 """A table as it was given, before its columns have a meaning, and its cells as numbers."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,21 @@ class Origin:
     """Each row's line in its file."""
     shape: tuple[int, ...] | None = None
     """Of the matrices that the rows were unrolled from."""
+    indices: Ints | None = None
+    """Each row's index in its source, once some have been left out."""
+
+    def subset(self, keep: Bools) -> "Origin":
+        if self.lines is not None:
+            return replace(self, lines=self.lines[keep])
+        indices = np.flatnonzero(keep) if self.indices is None else self.indices[keep]
+        return replace(self, indices=indices)
 
     def place(self, row: int | np.integer[Any]) -> str:
         if self.lines is not None:
             return f"line {self.lines[row]}"
-        index = np.unravel_index(row, self.shape) if self.shape else (row,)
+        index = [*np.unravel_index(row, self.shape)] if self.shape else [row]
+        if self.indices is not None:
+            index[0] = self.indices[index[0]]
         return f"index [{', '.join(map(str, index))}]"
 
     def at(self, row: int | np.integer[Any]) -> str:
@@ -47,6 +58,8 @@ class Origin:
 class Cells:
     origin: Origin
     columns: list[Column]
+    header: Mapping[str, Any] = field(default_factory=dict)
+    """The keywords of a FITS file."""
 
 
 def number(cell: str) -> float | None:

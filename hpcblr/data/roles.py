@@ -7,16 +7,21 @@ from dataclasses import dataclass
 
 SKIP = "skip"
 
-_TIME = r"(obs)?(time|t|date|days?|t?[mhbr]{0,2}jd)(obs|utc|tdb)?(24\d{5,6}|5\d{4})?"
-_FLUX = r"((cont|continuum|line)?flux(density)?|f|fnu|flam|flambda)"
-_ERROR = r"(err|errs|error|errors|unc|uncertainty)"
+_TIME = r"(obs)?(time|t|date|datetime|days?|t?[mhbr]{0,2}jd)(obs|utc|tdb)?(24\d{5,6}|5\d{4})?"
+_FLUX = r"((cont|continuum|line|sap)?flux(density)?|f|fnu|flam|flambda|(net|count|src)?rate)"
+_MAG = r"((\w|ab|st|psf)?mag(nitude)?s?\w?)"
+_VALUE = rf"({_FLUX}|{_MAG}|m)"
+ERROR = r"(err|errs|error|errors|unc|uncertainty)"
 _WIDTH = r"(width|sigma|res|resolution|oiii|oiiiwidth)"
 _MEASURED = {
     "time": _TIME,
     "flux": _FLUX,
-    "error": rf"{_FLUX}?({_ERROR}|sig|sigma)|(e|d|sig|sigma|{_ERROR}){_FLUX}",
-    "mask": r"mask|masked|bad",
+    "error": rf"{_VALUE}?({ERROR}|sig|sigma)|(e|d|sig|sigma|{ERROR}){_VALUE}",
+    "ivar": rf"{_FLUX}?(ivar|invvar|inversevariance)",
+    "variance": rf"{_FLUX}?(var|variance)",
+    "mask": r"mask|masked|bad|catflags|sapquality|andmask",
 }
+_NOISE = ("error", "ivar", "variance")
 
 
 def plain(name: str) -> str:
@@ -25,7 +30,7 @@ def plain(name: str) -> str:
 
 
 def is_magnitude(name: str) -> bool:
-    return bool(re.fullmatch(r"(\w|ab|st|psf)?mag(nitude)?s?\w?", plain(name)))
+    return bool(re.fullmatch(_MAG, plain(name)))
 
 
 @dataclass(frozen=True)
@@ -35,9 +40,11 @@ class Roles:
     patterns: Mapping[str, str]
     """The usual names of each role, as `plain` spells them."""
     required: tuple[tuple[str, ...], ...]
-    """Exactly one role of each group is needed."""
+    """One role of each group is needed. Where a header offers several, the first is taken."""
     default: tuple[str, ...]
     """The order of columns without a header. Roles past the required ones may be left off."""
+    short: tuple[str, ...] = ()
+    """Another order, for a table with just this many columns."""
 
     def of(self, name: str) -> str | None:
         name = plain(name)
@@ -47,7 +54,7 @@ class Roles:
     def example(self) -> str:
         return f"columns = {json.dumps(self.default)}"
 
-    def validate(self, columns: tuple[str, ...] | dict[str, str] | None) -> None:
+    def validate(self, columns: tuple[str, ...] | dict[str, str | int] | None) -> None:
         """Raise ValueError, as pydantic expects, unless `columns` suits this kind of table."""
         given = [role for role in columns or () if role != SKIP or isinstance(columns, dict)]
         for role in given:
@@ -65,23 +72,28 @@ class Roles:
 
 
 LIGHT_CURVE = Roles(
-    _MEASURED, required=(("time",), ("flux",), ("error",)), default=("time", "flux", "error")
+    {**_MEASURED, "mag": _MAG},
+    required=(("time",), ("flux", "mag"), _NOISE),
+    default=("time", "flux", "error"),
 )
 SPECTRA = Roles(
     {
         **_MEASURED,
         "wavelength": r"wavelengths?|wave|wavel|wav|wl|lambda|lam|λ",
+        "log_wavelength": r"loglam|loglambda|logwave|logwavelength",
+        "wdisp": r"wdisp",
         "velocity": r"velocity|vel|v",
         "resolution": r"resolution",
-        "resolution_error": rf"resolution{_ERROR}",
+        "resolution_error": rf"resolution{ERROR}",
         "oiii_width": r"oiiiwidth",
-        "oiii_width_error": rf"oiiiwidth{_ERROR}",
+        "oiii_width_error": rf"oiiiwidth{ERROR}",
     },
-    required=(("time",), ("wavelength", "velocity"), ("flux",), ("error",)),
+    required=(("wavelength", "log_wavelength", "velocity"), ("flux",), _NOISE),
     default=("time", "wavelength", "flux", "error"),
+    short=("wavelength", "flux", "error"),
 )
 WIDTHS = Roles(
-    {"time": _TIME, "width": _WIDTH, "width_error": rf"{_WIDTH}?{_ERROR}"},
+    {"time": _TIME, "width": _WIDTH, "width_error": rf"{_WIDTH}?{ERROR}"},
     required=(("time",), ("width",)),
     default=("time", "width", "width_error"),
 )

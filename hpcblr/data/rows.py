@@ -1,7 +1,9 @@
 """From a source to columns of numbers by role, and which of their rows can be used."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,45 +12,91 @@ from hpcblr.data import units
 from hpcblr.data.arrays import as_rows, columns_of
 from hpcblr.data.assignment import assign
 from hpcblr.data.cells import Cells, Column, Origin, to_numbers
+from hpcblr.data.files import read_cells
+from hpcblr.data.filters import selected
 from hpcblr.data.layout import Expected
 from hpcblr.data.roles import Roles, is_magnitude
 from hpcblr.data.sources import Source
-from hpcblr.data.text import read_cells
+from hpcblr.data.times import check_days, dates_as_mjd, with_time_unit
 
-_MISSING_FLUX = (-99.0, -999.0, -9999.0)
+_MISSING_FLUX = (-99.0, -99.9, -99.99, -999.0, -9999.0)
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Values in days, Å and km/s, in the source's order and frame; NaN where missing."""
+    """Values in days, Å and km/s, in the source's order and frame; NaN where missing.
+
+    Whatever form they were given in, the roles here are flux, error and wavelength or velocity.
+    """
 
     origin: Origin
     values: dict[str, Floats]
     flagged: Bools
     """By the mask column."""
-    per_frequency: bool
+    in_range: Bools
+    """Of `time_range`."""
+    columns: Mapping[str, Column]
+    """As they were given, by role."""
+    header: Mapping[str, Any]
+
+
+def cells_of(source: Source, roles: Roles, folder: Path, max_rows: int) -> Cells:
+    if source.file is None:
+        return Cells(Origin("`data`"), columns_of(source.data, "`data`"))
+    own = source.columns.values() if isinstance(source.columns, dict) else ()
+    expected = Expected(lambda name: bool(roles.of(name)) or is_magnitude(name) or name in own)
+    return read_cells(folder / source.file, expected, table=source.table, max_lines=max_rows)
 
 
 def read_rows(source: Source, roles: Roles, folder: Path, max_rows: int, notes: list[str]) -> Rows:
-    if source.file is None:
-        cells = Cells(Origin("`data`"), columns_of(source.data, "`data`"))
-    else:
-        own = source.columns.values() if isinstance(source.columns, dict) else ()
-        cells = read_cells(
-            folder / source.file,
-            Expected(lambda name: bool(roles.of(name)) or is_magnitude(name) or name in own),
-            max_lines=max_rows,
-        )
-    columns, origin = as_rows(assign(cells, roles, source.columns, notes), cells.origin, max_rows)
-    flagged = np.zeros(len(columns["time"].values), bool)
+    cells = selected(cells_of(source, roles, folder, max_rows), source.select, notes)
+    return rows_of(cells, source, roles, max_rows, notes)
+
+
+def rows_of(cells: Cells, source: Source, roles: Roles, max_rows: int, notes: list[str]) -> Rows:
+    given = {r: cells.columns[i] for r, i in assign(cells, roles, source.columns, notes).items()}
+    columns = {"flux" if role == "mag" else role: column for role, column in given.items()}
+    columns, origin = as_rows(columns, cells.origin, max_rows)
+    flagged = np.zeros(len(next(iter(columns.values())).values), bool)
     if "mask" in columns:
         flagged = np.nan_to_num(_numbers("mask", _as_flags(columns["mask"]), origin, flagged)) != 0
         del columns["mask"]
-    scales = {role: units.scale(role, columns, origin.name) for role in columns}
-    with np.errstate(over="ignore"):
-        values = {r: _numbers(r, c, origin, flagged) * scales[r] for r, c in columns.items()}
-    per_frequency = "flux" in columns and units.is_per_frequency(columns["flux"])
-    return Rows(origin, values, flagged, per_frequency)
+    if "time" in columns:
+        columns["time"] = with_time_unit(dates_as_mjd(columns["time"]), source.time_unit, origin)
+        given["time"] = replace(given["time"], unit=columns["time"].unit)
+    values = {role: _numbers(role, column, origin, flagged) for role, column in columns.items()}
+    for role in values.keys() & {"flux", "error", "ivar", "variance"}:
+        marks = (*source.missing, *(_MISSING_FLUX if role == "flux" else ()))
+        # Files in single precision hold the nearest value to a mark such as −99.9.
+        values[role][np.isin(values[role], np.r_[marks, np.array(marks, np.float32)])] = np.nan
+    in_range = _in_range(source, values.get("time"), origin, len(flagged))
+    with np.errstate(all="ignore"):
+        for role in columns:
+            values[role] *= units.scale(role, columns, origin.name)
+        if "ivar" in values:
+            values["error"] = values.pop("ivar") ** -0.5
+        if "variance" in values:
+            values["error"] = values.pop("variance") ** 0.5
+        if "log_wavelength" in values:
+            values["wavelength"] = 10 ** values.pop("log_wavelength")
+    if "time" in values:
+        check_days(columns["time"], values["time"][~flagged], origin)
+        values["time"] += source.time_offset
+    return Rows(origin, values, flagged, in_range, given, cells.header)
+
+
+def _in_range(source: Source, time: Floats | None, origin: Origin, count: int) -> Bools:
+    if source.time_range is None:
+        return np.ones(count, bool)
+    if time is None or not np.isfinite(time).any():
+        raise InputError(f"{origin.name} has no times. Remove `time_range`.")
+    lo, hi = source.time_range
+    if not (inside := (lo <= time) & (time <= hi)).any():
+        raise InputError(
+            f"{origin.name}: no time lies in `time_range`, {lo:.10g} to {hi:.10g}. Give it in the "
+            f"times of the file, which run from {np.nanmin(time):.10g} to {np.nanmax(time):.10g}."
+        )
+    return inside
 
 
 def usable_rows(rows: Rows, notes: list[str]) -> Bools:
@@ -58,7 +106,7 @@ def usable_rows(rows: Rows, notes: list[str]) -> Bools:
     for role in ("time", "wavelength", "velocity"):
         if role in rows.values:
             faults[f"with a missing or infinite {role}"] = ~np.isfinite(rows.values[role])
-    faults["with a missing or infinite flux"] = ~np.isfinite(flux) | np.isin(flux, _MISSING_FLUX)
+    faults["with a missing or infinite flux"] = ~np.isfinite(flux)
     faults["with a missing, infinite, zero or negative error"] = ~np.isfinite(error) | (error <= 0)
     usable = np.ones(len(flux), bool)
     found = []
@@ -93,5 +141,6 @@ def _numbers(role: str, column: Column, origin: Origin, ignored: Bools) -> Float
             f"{origin.at(row)}: the {role} {str(column.values[row])!r} is not a number. Write "
             "plain numbers such as 54321.5, with a decimal point and no thousands separator or "
             "unit; write nan for a missing value, and start lines that are not data with #."
+            + (" Write dates as 2008-03-25 or 2008-03-25T06:30:00." if role == "time" else "")
         )
     return numbers

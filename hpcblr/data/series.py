@@ -1,10 +1,11 @@
 """Validated rest-frame measurements, as the models see them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hpcblr.base import Bools, Floats
+from hpcblr.base import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,47 @@ class Spectra:
     rest_wavelength: float
     resolution: EpochWidths | None = None
     oiii_width: EpochWidths | None = None
+    line: str | None = None
+    """Halpha, Hbeta, MgII, CIV or Lyalpha."""
+    narrow_width: tuple[float, float] | None = None
+    """The intrinsic σ of the narrow lines and its error, in km/s."""
+    systemic_velocity: tuple[float, float] | None = None
+    """Of the narrow lines, relative to the job's redshift, and its error, in km/s."""
+    flux_5100: float | None = None
+    """In erg/s/cm²/Å, such that λL_λ = 4π D_L² · 5100 Å · flux_5100. The mean over epochs."""
+    epoch_flux_5100: Floats | None = None
+    """The same for each epoch."""
 
     @property
     def usable(self) -> Bools:
         return np.isfinite(self.error)
+
+    @property
+    def snr(self) -> Floats:
+        """Each epoch's mean signal-to-noise ratio per usable pixel."""
+        return (self.flux / self.error).sum(axis=1) / self.usable.sum(axis=1)
+
+    def take(self, epochs: Sequence[int] | Ints) -> "Spectra":
+        """These epochs alone, in time order, without end pixels that none of them can use."""
+        index = np.unique(np.arange(len(self.time))[np.asarray(epochs)])
+        live = np.flatnonzero(self.usable[index].any(axis=0))
+        span = slice(live[0], live[-1] + 1)
+        resolution, oiii_width = (
+            widths and EpochWidths(widths.width[index], widths.error[index])
+            for widths in (self.resolution, self.oiii_width)
+        )
+        each = None if self.epoch_flux_5100 is None else self.epoch_flux_5100[index]
+        return replace(
+            self,
+            time=self.time[index],
+            wavelength=self.wavelength[span],
+            flux=self.flux[index, span],
+            error=self.error[index, span],
+            resolution=resolution,
+            oiii_width=oiii_width,
+            flux_5100=self.flux_5100 if each is None else float(each.mean()),
+            epoch_flux_5100=each,
+        )
 
     @property
     def pixel_bounds(self) -> tuple[Floats, Floats]:

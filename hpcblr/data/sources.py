@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     NonNegativeInt,
     PositiveFloat,
@@ -13,15 +14,22 @@ from pydantic import (
 )
 
 from hpcblr.base import InputError, Section
+from hpcblr.data.lines import Medium, canonical, identify
 from hpcblr.data.roles import LIGHT_CURVE, SPECTRA
+from hpcblr.data.units import usual_spelling
 
-Columns = tuple[str, ...] | dict[str, str] | None
+Columns = tuple[str, ...] | dict[str, str | int] | None
+Cell = bool | float | str
 
 
 def _increasing(bounds: tuple[float, float]) -> tuple[float, float]:
     if bounds[0] >= bounds[1]:
-        raise ValueError("give the range as [lo, hi] in Å, with lo below hi")
+        raise ValueError("give the range as [lo, hi], with lo below hi")
     return bounds
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, int | float) else value
 
 
 Range = Annotated[tuple[float, float], AfterValidator(_increasing)]
@@ -31,7 +39,23 @@ class Source(Section):
     file: Path | None = None
     data: Any = Field(default=None, exclude=True, repr=False)
     columns: Columns = None
+    table: str | None = None
+    """The extension of a FITS file, or the path in an HDF5 file."""
     frame: Literal["observed", "rest"] = "observed"
+    select: dict[str, Cell | tuple[Cell, ...]] = Field(default={})
+    """Keep the rows in which each named column has this value, or one of these."""
+    missing: Annotated[tuple[float, ...], BeforeValidator(_as_list)] = ()
+    """Fluxes or errors that stand for no measurement, beside −99, −999 and −9999."""
+    time_unit: Literal["d", "h", "min", "s", "ks", "yr"] | None = None
+    time_offset: float = 0.0
+    """Days added to every time, to bring files to one zero point."""
+    time_range: Range | None = None
+    """In the times of the file, before `time_unit` and `time_offset` apply. Ends are included."""
+
+    @field_validator("time_unit", mode="before")
+    @classmethod
+    def _spelling(cls, unit: Any) -> Any:
+        return usual_spelling(unit) if isinstance(unit, str) else unit
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -49,6 +73,9 @@ class Source(Section):
 class LightCurveSource(Source):
     """A job's `[continuum]`."""
 
+    magnitudes: bool | None = None
+    """By default, as the column's name or unit says."""
+
     @field_validator("columns")
     @classmethod
     def _roles(cls, columns: Columns) -> Columns:
@@ -59,7 +86,10 @@ class LightCurveSource(Source):
 class SpectraSource(Source):
     """A job's `[spectra]`. `window` and `mask` are in Å, in the frame of the data."""
 
-    rest_wavelength: PositiveFloat
+    line: Annotated[str, AfterValidator(canonical)] | None = None
+    rest_wavelength: PositiveFloat | None = None
+    medium: Medium | None = None
+    """By default air, unless the file says otherwise."""
     window: Range | None = None
     mask: tuple[Range, ...] = ()
     drop_epochs: tuple[NonNegativeInt, ...] = ()
@@ -71,3 +101,11 @@ class SpectraSource(Source):
     def _roles(cls, columns: Columns) -> Columns:
         SPECTRA.validate(columns)
         return columns
+
+    @model_validator(mode="after")
+    def _one_line(self) -> Self:
+        if self.line is None and self.rest_wavelength is None:
+            raise ValueError('give the `line`, as in line = "Hbeta", or its `rest_wavelength`')
+        if self.line and self.rest_wavelength and identify(self.rest_wavelength) != self.line:
+            raise ValueError(f"{self.line} is not at {self.rest_wavelength:g} Å; keep one of them")
+        return self

@@ -7,10 +7,12 @@ import numpy as np
 from hpcblr.base import SPEED_OF_LIGHT, Bools, Floats, InputError
 from hpcblr.data.grid import shared_grid
 from hpcblr.data.limits import MAX_EPOCHS, MAX_PIXELS, MAX_VALUES, check_size
+from hpcblr.data.lines import LINES, identify, in_medium
 from hpcblr.data.roles import SPECTRA
 from hpcblr.data.rows import Rows, read_rows, usable_rows
 from hpcblr.data.series import Spectra
 from hpcblr.data.sources import SpectraSource
+from hpcblr.data.units import is_per_frequency
 from hpcblr.data.widths import epoch_widths
 
 MIN_PIXELS = 3
@@ -24,9 +26,17 @@ def read_spectra(
     """The spectra in the rest frame, and notes for the user on what was left out."""
     notes: list[str] = []
     stretch = source.stretch(redshift)
-    line = source.rest_wavelength * stretch
     rows = read_rows(source, SPECTRA, folder, MAX_VALUES, notes)
+    if "time" not in rows.values:
+        rows.values["time"] = np.full(len(rows.flagged), float(rows.header.get("MJD", 0)))
     name, usable = rows.origin.name, usable_rows(rows, notes)
+    medium = source.medium or ("vacuum" if rows.header.get("VACUUM") else "air")
+    rest = source.rest_wavelength or in_medium(LINES[str(source.line)], medium, redshift)
+    line = rest * stretch
+    if "wdisp" in rows.values:
+        near = np.abs(rows.values["wavelength"] / line - 1) < 0.01
+        width = np.median(rows.values["wdisp"][near]) if near.any() else np.nan
+        rows.values["resolution"] = np.full(len(near), width * 1e-4 * np.log(10) * SPEED_OF_LIGHT)
     wavelength = rows.values.get("wavelength")
     if wavelength is None:
         wavelength = line * (1 + rows.values["velocity"] / SPEED_OF_LIGHT)
@@ -60,7 +70,7 @@ def read_spectra(
 
     flux = np.where(good, rows.values["flux"][row_of], 0.0)
     error = np.where(good, rows.values["error"][row_of], np.inf)
-    if rows.per_frequency:
+    if is_per_frequency(rows.columns["flux"]):
         flux, error = flux * (line / grid) ** 2, error * (line / grid) ** 2
         notes.append(f"{name}: converted the flux from per unit frequency to per unit wavelength.")
     if not np.sum(flux / flux.size) > 0:
@@ -73,7 +83,7 @@ def read_spectra(
         for role, file in (("resolution", source.resolution_file), ("oiii_width", source.oiii_file))
     )
     return Spectra(
-        times / stretch, grid / stretch, flux, error, source.rest_wavelength, resolution, oiii_width
+        times / stretch, grid / stretch, flux, error, rest, resolution, oiii_width, identify(rest)
     ), notes
 
 
@@ -93,7 +103,10 @@ def _choose_epochs(source: SpectraSource, rows: Rows, usable: Bools, notes: list
                 f"{len(times) - 1}. Count from 0 in time order, and keep at least one."
             )
         notes.append(f"{name}: dropped {_listed(times[dropped])}, as `drop_epochs` says.")
-    return np.delete(times, dropped)
+    times = np.intersect1d(np.delete(times, dropped), time[rows.in_range])
+    if not times.size:
+        raise InputError(f"{name}: no usable epoch is left in `time_range`. Widen it.")
+    return times
 
 
 def _choose_pixels(

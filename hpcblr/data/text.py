@@ -3,99 +3,42 @@
 import csv
 import re
 from array import array
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hpcblr.base import InputError, Ints
 from hpcblr.data.arrays import columns_of
-from hpcblr.data.cells import Cells, Column, Origin, number, to_numbers
+from hpcblr.data.blocks import has_blocks, with_block_times
+from hpcblr.data.cells import Cells, Column, Origin, number
 from hpcblr.data.layout import Expected, Layout, content, find_layout, opening
-from hpcblr.data.limits import MAX_BYTES, MAX_VALUES, check_size
+from hpcblr.data.limits import check_size
 
-if TYPE_CHECKING:
-    from astropy.table import Table
-
-_NOT_TEXT = (
-    "is not UTF-8 text. FITS, HDF5, workbooks and compressed files are not supported: "
-    "save the table as UTF-8 text or ECSV."
-)
-_BRAINS_BLOCKS = re.compile(r"#\s*\d+\s+\d+\s*\n#\s*[-+.\deE]+\s*\n")
+_NOT_TEXT = "is not UTF-8 text, FITS or HDF5. Save a workbook or other text as UTF-8 CSV."
 
 
-def read_table(path: Path | str, *, text_columns: Collection[str] = ("name",)) -> "Table":
-    """Read any text table. `meta["lines"]` holds each row's line number.
-
-    Columns of numbers become floats and the others strings; empty cells are masked. Those named
-    in `text_columns`, in any letter case, stay strings, so that an object called 0957 keeps its
-    name; they also mark the header. Without one, columns are called col1, col2 and so on.
-    """
-    from astropy.table import MaskedColumn, Table
-
-    verbatim = {name.casefold() for name in text_columns}
-    expected = Expected(lambda name: name.casefold() in verbatim, in_comment=1)
-    cells = read_cells(Path(path), expected, as_text=True)
-    table = Table(meta={"lines": cells.origin.lines})
-    for index, column in enumerate(cells.columns, 1):
-        name, values = column.name or f"col{index}", column.values
-        if name in table.colnames:
-            raise InputError(f"{path}: two columns are called {name!r}. Rename or remove one.")
-        missing = np.ma.getmaskarray(values)
-        if values.dtype == object:
-            numbers, unreadable = to_numbers(values)
-            if unreadable.any() or name.casefold() in verbatim:
-                values, missing = values.astype(str), missing | (values == "")
-            else:
-                values, missing = numbers, np.isnan(numbers)
-        table[name] = MaskedColumn(values, mask=missing, unit=column.unit or None)
-    return table
-
-
-def read_cells(
-    path: Path,
-    expected: Expected,
-    *,
-    max_lines: int = MAX_VALUES,
-    as_text: bool = False,
-) -> Cells:
+def read_text(path: Path, expected: Expected, max_lines: int, as_text: bool) -> Cells:
+    with path.open("rb") as raw:
+        count = sum(block.count(b"\n") for block in iter(lambda: raw.read(1 << 20), b""))
+    check_size(str(path), count, max_lines, "lines")
     try:
-        _check_file(path, max_lines)
         with path.open(encoding="utf-8-sig") as file:
             lines = opening(file)
-            _check_format(path, lines)
+            if any("\0" in line for line in lines):
+                raise InputError(f"{path} {_NOT_TEXT}")
             if lines and lines[0].startswith("# %ECSV"):
                 return _read_ecsv(path, lines + file.readlines())
-            return _read_plain(path, file, find_layout(str(path), lines, expected), as_text)
+            cells = _read_plain(path, file, find_layout(str(path), lines, expected), as_text)
+            file.seek(0)
+            return with_block_times(cells, file) if has_blocks(lines) else cells
     except UnicodeDecodeError:
         raise InputError(f"{path} {_NOT_TEXT}") from None
-    except (OSError, csv.Error) as error:
+    except csv.Error as error:
         raise InputError(f"{path} cannot be read: {error}. Check the file.") from None
-
-
-def _check_file(path: Path, max_lines: int) -> None:
-    if not path.is_file():
-        raise InputError(
-            f"{path}: there is no such file. Paths are relative to the file that names them."
-        )
-    check_size(str(path), path.stat().st_size, MAX_BYTES, "bytes")
-    with path.open("rb") as file:
-        count = sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
-    check_size(str(path), count, max_lines, "lines")
-
-
-def _check_format(path: Path, lines: list[str]) -> None:
-    text = "".join(lines)
-    if text.startswith("SIMPLE  =") or "\0" in text:
-        raise InputError(f"{path} {_NOT_TEXT}")
-    if _BRAINS_BLOCKS.match(text):
-        raise InputError(
-            f"{path}, line 2: BRAINS's block format, with each epoch's time in a comment, is not "
-            "supported. Write one row per pixel and epoch: time, wavelength, flux, error."
-        )
 
 
 def _read_ecsv(path: Path, lines: list[str]) -> Cells:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from hpcblr.base import InputError
-from hpcblr.data.assignment import magnitudes_refused
 from hpcblr.data.cells import Column
 from hpcblr.data.roles import LIGHT_CURVE, is_magnitude, plain
 
@@ -14,27 +13,32 @@ _TARGETS = {"time": "d", "wavelength": "Angstrom"}
 # Spellings that astropy does not know, or takes for something else (A is the ampere).
 _SPELLINGS = {
     r"a|å|aa|ang|angstroms?|ångströms?": "Angstrom",
-    r"d": "d",
-    r"sec|seconds": "s",
-    r"hours": "h",
-    r"years": "yr",
+    r"d|days?": "d",
+    r"s|secs?|seconds?": "s",
+    r"ksec": "ks",
+    r"minutes?": "min",
+    r"hr|hours?": "h",
+    r"years?": "yr",
     r"microns": "um",
     r"km/s|kms|km/sec": "km/s",
 }
+_AS_GIVEN = ("flux", "mask", "ivar", "variance", "log_wavelength", "wdisp")
+
+
+def usual_spelling(unit: str) -> str:
+    return next((to for usual, to in _SPELLINGS.items() if re.fullmatch(usual, unit.lower())), unit)
 
 
 def scale(role: str, columns: dict[str, Column], origin: str) -> float:
     """The factor that brings a column to the unit of its role."""
     column = columns[role]
-    if role == "flux":
-        if is_magnitude(column.name) or re.search(r"mag(nitude)?s?\b", column.unit.lower()):
-            raise magnitudes_refused(origin)
-        return 1.0
     target = columns["flux"].unit if role == "error" else _TARGETS.get(role, "km/s")
-    if role == "mask" or column.unit in ("", target):
+    if role in _AS_GIVEN or column.unit in ("", target):
         return 1.0
     if role == "time" and LIGHT_CURVE.of(column.unit) == "time":  # Such as "days" or "MJD".
         return 1.0
+    if role == "error" and in_magnitudes(columns["flux"]):
+        target = "mag"
     # A header often gives the unit of flux and error once, after both.
     if not target and column.unit.lower() not in ("%", "percent", "mag"):
         return 1.0
@@ -47,6 +51,10 @@ def scale(role: str, columns: dict[str, Column], origin: str) -> float:
     )
 
 
+def in_magnitudes(flux: Column) -> bool:
+    return is_magnitude(flux.name) or bool(re.search(r"mag(nitude)?s?\b", flux.unit.lower()))
+
+
 def is_per_frequency(flux: Column) -> bool:
     return plain(flux.name) == "fnu" or bool(re.search(r"hz|jy", flux.unit, re.IGNORECASE))
 
@@ -54,6 +62,5 @@ def is_per_frequency(flux: Column) -> bool:
 def _parse(unit: str) -> Any:
     from astropy.units import Unit
 
-    known = (name for usual, name in _SPELLINGS.items() if re.fullmatch(usual, unit.lower()))
     with warnings.catch_warnings(action="ignore"):  # About style, such as two slashes.
-        return Unit(next(known, unit))
+        return Unit(usual_spelling(unit))

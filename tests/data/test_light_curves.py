@@ -61,8 +61,6 @@ def test_every_form_of_array_loads(light_curve, form):
         ({**COLUMNS, "error": ERROR[:2]}, r"error has shape \(2,\)"),
         ({**COLUMNS, "flux": [[1], [2, 3]]}, "not an array"),
         ({**COLUMNS, "flux": FLUX + 1j}, r"index \[0\]: the flux"),
-        ({**COLUMNS, "flux": FLUX * u.ABmag}, "magnitudes"),
-        ({**COLUMNS, "time": np.arange(3).astype("datetime64[s]")}, "not a number"),
         ({**COLUMNS, "error": 0 * ERROR}, "no usable points: 3 of 3"),
         ({role: [] for role in COLUMNS}, "no rows"),
     ],

@@ -5,7 +5,6 @@ import tomllib
 import numpy as np
 import pytest
 
-from hpcblr.base import InputError
 from hpcblr.data import check_campaign
 
 
@@ -28,17 +27,3 @@ def test_campaigns_load(test_data, light_curve, spectra, name, time_column):
 )
 def test_light_curves_load(test_data, light_curve, name, points):
     assert len(light_curve((test_data / name).read_bytes())[0].time) == points
-
-
-@pytest.mark.parametrize(
-    ("name", "cause"),
-    [
-        ("LightCurve_bexvar.fits", "FITS"),
-        ("Mrk335_ztf.csv", "magnitudes"),
-        ("mkn335_xrt_uvot_lc.dat", "usual name for flux"),
-        ("sim_line2d.txt", "BRAINS"),
-    ],
-)
-def test_other_formats_are_refused(test_data, light_curve, name, cause):
-    with pytest.raises(InputError, match=cause):
-        light_curve((test_data / "formats" / name).read_bytes())

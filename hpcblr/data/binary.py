@@ -1,0 +1,98 @@
+"""Tables in FITS and HDF5 files."""
+
+import math
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hpcblr.base import InputError
+from hpcblr.data.arrays import columns_of
+from hpcblr.data.cells import Cells, Column, Origin
+from hpcblr.data.layout import Expected
+from hpcblr.data.limits import MAX_BYTES, check_size
+
+
+def read_fits(path: Path, expected: Expected, wanted: str | None) -> Cells:
+    from astropy.io import fits
+
+    # Astropy warns of every departure from the standard, and archives are full of them.
+    with warnings.catch_warnings(action="ignore"), fits.open(path, memmap=False) as hdus:
+        tables = {
+            hdu.name if [other.name for other in hdus].count(hdu.name) == 1 else str(i): hdu
+            for i, hdu in enumerate(hdus)
+            if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)
+        }
+        if wanted is None and "COADD" in tables:  # SDSS appends the single exposures to it.
+            wanted = "COADD"
+        names = {name: hdu.columns.names for name, hdu in tables.items()}
+        hdu = tables[_choose(path, names, expected, wanted)]
+        check_size(str(path), hdu.size, MAX_BYTES, "bytes")
+        header = {**hdus[0].header, **hdu.header}
+        # Archives often store a whole spectrum as one row of vectors.
+        is_packed = len(hdu.data) == 1 and any(hdu.data[n].ndim > 1 for n in hdu.columns.names)
+        columns = []
+        for column in hdu.columns:
+            values = hdu.data[column.name]
+            usual = {"FLUX": header.get("BUNIT"), "TIME": header.get("TIMEUNIT")}
+            unit = column.unit or usual.get(column.name.upper()) or ""
+            columns.append(Column(column.name, str(unit), values[0, ...] if is_packed else values))
+        if "SPECOBJ" in tables and "Z" in tables["SPECOBJ"].columns.names:
+            header["REDSHIFT"] = float(tables["SPECOBJ"].data["Z"][0])
+    return Cells(Origin(str(path)), columns, header)
+
+
+def read_hdf5(path: Path, expected: Expected, wanted: str | None) -> Cells:
+    """A table is a compound data set, as astropy writes it, or a group of arrays."""
+    import h5py
+    from astropy.table import Table
+
+    with h5py.File(path, "r", locking=False) as file:
+        tables: dict[str, list[str]] = {}
+
+        def visit(name: str, item: Any) -> None:
+            if isinstance(item, h5py.Dataset) and item.dtype.names:
+                tables[name] = list(item.dtype.names)
+            elif isinstance(item, h5py.Dataset):
+                group, _, column = name.rpartition("/")
+                tables.setdefault(group or "/", []).append(column)
+
+        file.visititems(visit)
+        name = _choose(path, tables, expected, wanted)
+        is_group = isinstance(file[name], h5py.Group)
+        items = [file[name][column] for column in tables[name]] if is_group else [file[name]]
+        # Compression hides the size of an array from the size of its file.
+        size = sum(math.prod(item.shape) * item.dtype.itemsize for item in items)
+        check_size(str(path), size, MAX_BYTES, "bytes")
+        if not is_group:
+            with warnings.catch_warnings(action="ignore"):
+                table = Table.read(file, format="hdf5", path=name, character_as_bytes=False)
+            return Cells(Origin(str(path)), columns_of(table, str(path)))
+        arrays = {column: item[()] for column, item in zip(tables[name], items, strict=True)}
+        units = [item.attrs.get("unit", item.attrs.get("units", "")) for item in items]
+    columns = [
+        replace(column, unit=unit.decode() if isinstance(unit, bytes) else str(unit))
+        for column, unit in zip(columns_of(arrays, str(path)), units, strict=True)
+    ]
+    return Cells(Origin(str(path)), columns)
+
+
+def _choose(
+    path: Path, tables: Mapping[str, Iterable[str]], expected: Expected, wanted: str | None
+) -> str:
+    if not tables:
+        raise InputError(
+            f"{path} holds no table. Save images as a table of wavelength, flux and error."
+        )
+    if wanted is None:
+        found = [n for n, columns in tables.items() if sum(map(expected.is_name, columns)) > 1]
+        found = found or list(tables)
+    else:
+        found = [n for n in tables if n.strip("/").casefold() == wanted.strip("/").casefold()]
+    if len(found) != 1:
+        raise InputError(
+            f"{path} holds the tables {', '.join(map(repr, tables))}. "
+            f'Say which one to read, as in table = "{(found or list(tables))[0]}".'
+        )
+    return found[0]

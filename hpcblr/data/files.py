@@ -1,0 +1,84 @@
+"""Open a file of any supported kind as a table. Its content decides the kind, not its name."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hpcblr.base import InputError
+from hpcblr.data.binary import read_fits, read_hdf5
+from hpcblr.data.cells import Cells, to_numbers
+from hpcblr.data.layout import Expected
+from hpcblr.data.limits import MAX_BYTES, MAX_VALUES, check_size
+from hpcblr.data.text import read_text
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+_BINARY = {
+    b"SIMPLE  =": ("FITS", read_fits),
+    b"\x1f\x8b": ("FITS, the only kind that may be compressed", read_fits),
+    b"\x89HDF": ("HDF5", read_hdf5),
+}
+
+
+def read_cells(
+    path: Path,
+    expected: Expected,
+    *,
+    table: str | None = None,
+    max_lines: int = MAX_VALUES,
+    as_text: bool = False,
+) -> Cells:
+    try:
+        if not path.is_file():
+            raise InputError(
+                f"{path}: there is no such file. Paths are relative to the file that names them."
+            )
+        check_size(str(path), path.stat().st_size, MAX_BYTES, "bytes")
+        with path.open("rb") as file:
+            start = file.read(16)
+        for magic, (kind, read) in _BINARY.items():
+            if start.startswith(magic):
+                try:
+                    return read(path, expected, table)
+                except InputError:
+                    raise
+                except Exception as error:  # Damaged files fail with no common base class.
+                    raise InputError(
+                        f"{path} cannot be read as {kind}: {error}. Check that it is complete."
+                    ) from None
+        if table is not None:
+            raise InputError(f"{path} is not FITS or HDF5, so it has one table. Remove `table`.")
+        return read_text(path, expected, max_lines, as_text)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error}. Check the file.") from None
+
+
+def read_table(path: Path | str, *, text_columns: Collection[str] = ("name",)) -> "Table":
+    """Read any table. `meta["lines"]` holds each row's line number, for a text file.
+
+    Columns of numbers become floats and the others strings; empty cells are masked. Those named
+    in `text_columns`, in any letter case, stay strings, so that an object called 0957 keeps its
+    name; they also mark the header. Without one, columns are called col1, col2 and so on.
+    """
+    from astropy.table import MaskedColumn, Table
+
+    verbatim = {name.casefold() for name in text_columns}
+    expected = Expected(lambda name: name.casefold() in verbatim, in_comment=1)
+    cells = read_cells(Path(path), expected, as_text=True)
+    table = Table(meta={"lines": cells.origin.lines})
+    for index, column in enumerate(cells.columns, 1):
+        name, values = column.name or f"col{index}", column.values
+        if name in table.colnames:
+            raise InputError(f"{path}: two columns are called {name!r}. Rename or remove one.")
+        missing = np.ma.getmaskarray(values)
+        if values.dtype == object:
+            numbers, unreadable = to_numbers(values)
+            if unreadable.any() or name.casefold() in verbatim:
+                values, missing = values.astype(str), missing | (values == "")
+            else:
+                values, missing = numbers, np.isnan(numbers)
+        table[name] = MaskedColumn(values, mask=missing, unit=column.unit or None)
+    return table
