@@ -2,18 +2,31 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 STOP_SIGNALS = (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT)
 
 _received: list[int] = []
 _catching = threading.Lock()
+_relays: list[Callable[[], str | None]] = []
 
 
 def received() -> str | None:
-    """The name of the first signal that this process has caught within `catching`."""
-    return signal.Signals(_received[0]).name if _received else None
+    """The name of the first signal caught within `catching`, or else a relayed reason to stop."""
+    if _received:
+        return signal.Signals(_received[0]).name
+    return next(filter(None, (relay() for relay in _relays)), None)
+
+
+@contextmanager
+def relaying(relay: Callable[[], str | None]) -> Iterator[None]:
+    """Let `received` ask `relay` too, which speaks for another process."""
+    _relays.append(relay)
+    try:
+        yield
+    finally:
+        _relays.remove(relay)
 
 
 @contextmanager

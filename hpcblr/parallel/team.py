@@ -3,7 +3,8 @@
 import pickle
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,21 +19,29 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 
+def doze(ready: Callable[[], object]) -> None:
+    """Sleep until `ready`. MPI's own waits would spin, and starve a rank that shares the core."""
+    started = time.perf_counter()
+    while not ready():
+        waited = time.perf_counter() - started
+        time.sleep(min(waited / 20, 0.002 if waited < 1 else 0.01))
+
+
 @dataclass(frozen=True)
-class _Outcome:
+class Outcome:
     """A value or an exception, which can travel between ranks."""
 
     value: Any = None
     error: BaseException | None = None
 
     @classmethod
-    def of(cls, function: Callable[[], Any]) -> "_Outcome":
+    def of(cls, function: Callable[[], Any]) -> "Outcome":
         try:
             return cls(function())
         except BaseException as error:
             return cls(error=error)
 
-    def portable(self, rank: int) -> "_Outcome":
+    def portable(self, rank: int) -> "Outcome":
         if self.error is None:
             return self
         try:
@@ -40,7 +49,7 @@ class _Outcome:
         except Exception:
             copy = RuntimeError(repr(self.error))
         copy.add_note(f"On rank {rank}:\n{''.join(traceback.format_exception(self.error))}")
-        return _Outcome(error=copy)
+        return Outcome(error=copy)
 
     def result(self) -> Any:
         if self.error is not None:
@@ -86,7 +95,7 @@ class Team:
         self._meet()
         return self.comm.bcast(message)
 
-    def _work(self, order: Callable[[], Any], parts: list[Any] | None) -> list[_Outcome] | None:
+    def _work(self, order: Callable[[], Any], parts: list[Any] | None) -> list[Outcome] | None:
         assert self.comm is not None
         part = self.comm.scatter(parts)
 
@@ -94,19 +103,16 @@ class Team:
             task, common = order()
             return task(self, common, part)
 
-        outcome = _Outcome.of(work)
+        outcome = Outcome.of(work)
         self._meet()
         return self.comm.gather(outcome.portable(self.comm.rank))
 
     def _meet(self) -> None:
-        """A barrier that sleeps. MPI's own would spin, and starve a rank that shares the core."""
         assert self.comm is not None
-        request, started = self.comm.Ibarrier(), time.perf_counter()
-        while not request.Test():
-            time.sleep(min((time.perf_counter() - started) / 20, 0.002))
+        doze(self.comm.Ibarrier().Test)
 
-    def _serve(self) -> _Outcome:
-        while not isinstance(message := self._announce(None), _Outcome):
+    def _serve(self) -> Outcome:
+        while not isinstance(message := self._announce(None), Outcome):
             self._work(lambda: pickle.loads(message), None)
         return message
 
@@ -124,6 +130,16 @@ def _status(team: Team, *_: None) -> tuple[float, str | None]:
     return time.process_time(), signals.received()
 
 
+@contextmanager
+def aborting(comm: "Intracomm") -> Iterator[None]:
+    """For code whose failure leaves the ranks out of step, waiting for each other for ever."""
+    try:
+        yield
+    except BaseException:
+        traceback.print_exc()
+        comm.Abort(1)
+
+
 def together(lead: Callable[[Team], Output], comm: "Intracomm | None", model: Any = None) -> Output:
     """Call on every rank. Rank 0 runs `lead`, and all return its result or raise its error.
 
@@ -133,15 +149,11 @@ def together(lead: Callable[[Team], Output], comm: "Intracomm | None", model: An
     with signals.catching(), threadpool_limits(1):
         if comm is None:
             return lead(team)
-        try:
+        with aborting(comm):
             if comm.rank == 0:
-                outcome = _Outcome.of(lambda: lead(team))
+                outcome = Outcome.of(lambda: lead(team))
                 team._announce(outcome.portable(0))
             else:
                 outcome = team._serve()
-        except BaseException:
-            # The ranks are out of step, and would wait for each other for ever.
-            traceback.print_exc()
-            comm.Abort(1)
     result: Output = outcome.result()
     return result

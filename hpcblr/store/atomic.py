@@ -1,6 +1,8 @@
 """Replaces a file in one step, so that a reader or a crash never meets half of one."""
 
+import glob
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +12,9 @@ from pathlib import Path
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a temporary path, which becomes `path` if the block ends well.
 
-    Its name is fixed, so the next writer clears up after one that was killed. Writers that may
-    overlap hold a `hpcblr.store.claim.claim` first.
+    Each writer has its own, so even two at once cannot mix their bytes.
     """
-    temporary = path.with_name(f".{path.name}.part")
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
         yield temporary
         with temporary.open("rb") as written:
@@ -21,3 +22,9 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def clear_leftovers(path: Path) -> None:
+    """Remove the temporary files of a writer that was killed."""
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.part"):
+        leftover.unlink(missing_ok=True)

@@ -10,11 +10,14 @@ from itertools import count
 from pathlib import Path
 
 from hpcblr.base import InputError
+from hpcblr.store.atomic import clear_leftovers
 
 BEAT = 1.0
 """Seconds between heartbeats."""
 PATIENCE = 8.0
 """Seconds of silence after which a writer on another host counts as dead."""
+STALE = 90.0
+"""The same for a glance at a marker's age, which has to allow for clocks and caches."""
 
 
 def marker_of(path: Path) -> Path:
@@ -56,26 +59,41 @@ def live_writer(path: Path) -> str | None:
     return None
 
 
+def seems_live(path: Path) -> bool:
+    """Whether `path` has a writer, at a glance. For reports; `claim` makes sure."""
+    marker = marker_of(path)
+    try:
+        return time.time() - marker.stat().st_mtime < STALE and not _known_dead(marker.read_text())
+    except FileNotFoundError:
+        return False
+
+
 @contextmanager
-def claim(path: Path) -> Iterator[None]:
-    """Be the only writer of `path`. A live rival is refused, and a dead one blocks nothing."""
+def claim(path: Path, *, wait: bool = False) -> Iterator[None]:
+    """Be the only writer of `path`. A live rival is refused or waited for; a dead one is not."""
     marker = marker_of(path)
     while True:
         try:
             descriptor = os.open(marker, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
             break
         except FileExistsError:
+            beat = _read(marker)
             if rival := live_writer(path):
+                if wait:
+                    continue
                 raise InputError(
                     f"{path} is being written by a live run on {rival}. "
                     "Wait for it, stop it, or choose another output."
                 ) from None
-            marker.unlink(missing_ok=True)
+            # Another newcomer may have just taken the dead writer's place.
+            if _read(marker) == beat:
+                marker.unlink(missing_ok=True)
+                clear_leftovers(path)
         except OSError as error:
             raise InputError(f"{path} cannot be written: {error.strerror}") from None
     done = threading.Event()
 
-    def beat() -> None:
+    def keep_beating() -> None:
         for number in count():
             # A full disk is for the writer itself to report.
             with suppress(OSError):
@@ -84,12 +102,15 @@ def claim(path: Path) -> Iterator[None]:
             if done.wait(BEAT):
                 return
 
-    heart = threading.Thread(target=beat, daemon=True)
+    heart = threading.Thread(target=keep_beating, daemon=True)
     heart.start()
     try:
         yield
     finally:
         done.set()
         heart.join()
+        # A writer that was suspended for long may have lost its place to another.
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(descriptor), marker.stat()):
+                marker.unlink()
         os.close(descriptor)
-        marker.unlink(missing_ok=True)

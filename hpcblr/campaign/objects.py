@@ -1,0 +1,144 @@
+"""The table of objects: a name for each, and the job keys in which it differs from the template."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hpcblr.base import InputError
+from hpcblr.campaign.scans import plain
+from hpcblr.data import read_table
+from hpcblr.workflow.documents import anchored, parse_value
+
+JOB_UNITS = ("", "d", "day", "days", "deg", "km/s", "Angstrom", "AA", "Å", "light-day")
+FOOTERS = ("total", "totals", "sum", "mean", "average", "grand total")
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    overrides: dict[str, Any]
+    columns: dict[str, Any]
+    """The cells, for the summary table."""
+    fault: str = ""
+
+
+def read_objects(
+    objects: Any, folder: Path, carry: Collection[str], template: Mapping[str, Any]
+) -> list[Row]:
+    """From a file, an astropy table, a mapping of columns or a list of mappings."""
+    source = "objects"
+    if isinstance(objects, str | PathLike):
+        path = folder / Path(objects).expanduser()
+        source, folder, objects = str(path), path.parent, read_table(path)
+        # A file called 0957 is no more a number than an object is.
+        if numeric := [c.name for c in objects.itercols() if _is_file(c.name) and c.dtype != str]:
+            objects = read_table(path, text_columns=["name", *numeric])
+    rows: list[Row] = []
+    places: dict[str, str] = {}
+    for place, cells in _records(objects, source, carry):
+        keys = [key for key in cells if key.casefold() == "name"]
+        if len(keys) != 1:
+            raise InputError(
+                f"{source} needs a header with one column called name. It has: {', '.join(cells)}"
+            )
+        if absent := [key for key in carry if key not in cells]:
+            raise InputError(f"carry: {source} has no column {absent[0]!r}")
+        if all(cell is None for cell in cells.values()):
+            continue
+        name = cells.pop(keys[0])
+        name = "" if name is None else str(name)
+        if not name or "\0" in name:
+            raise InputError(f"{source}, {place}: the object has no name. Give it one.")
+        if name in places:
+            raise InputError(
+                f"{source}, {place}: {name!r} is also the name on {places[name]}. Rename one."
+            )
+        places[name] = place
+        try:
+            rows.append(_row(name, cells, folder, carry, template))
+        except InputError as error:
+            rows.append(Row(name, {}, cells, f"{source}, {place}: {error}"))
+    if not rows:
+        raise InputError(f"{source} lists no objects.")
+    if len(rows) > 1 and (last := rows[-1].name).casefold().rstrip(":") in FOOTERS:
+        raise InputError(f"{source}, {places[last]}: {last!r} is not an object. Remove the row.")
+    return rows
+
+
+def _is_file(key: str) -> bool:
+    return anchored({key: "x"}, Path())[key] != "x"
+
+
+def _records(objects: Any, source: str, carry: Collection[str]) -> Iterator[tuple[str, Any]]:
+    lines = getattr(objects, "meta", {}).get("lines")
+    if hasattr(objects, "keys"):
+        columns = {key: objects[key] for key in objects.keys()}  # noqa: SIM118
+        for key, column in columns.items():
+            _check_unit(source, key, column, carry)
+        if len({len(column) for column in columns.values()}) > 1:
+            raise InputError(f"{source}: the columns differ in length.")
+        objects = [dict(zip(columns, r, strict=True)) for r in zip(*columns.values(), strict=True)]
+    if not isinstance(objects, list | tuple) or not all(isinstance(r, Mapping) for r in objects):
+        raise InputError("objects: give the path of a table, a table, or a list of rows.")
+    for index, row in enumerate(objects):
+        for key, cell in row.items():
+            _check_unit(source, key, cell, carry)
+        cells = dict.fromkeys(carry) if lines is None and len(objects) > 1 else {}
+        cells |= {_tidy(key): _cell(cell) for key, cell in row.items()}
+        yield f"row {index + 1}" if lines is None else f"line {lines[index]}", cells
+
+
+def _check_unit(source: str, key: str, column: Any, carry: Collection[str]) -> None:
+    unit = str(getattr(column, "unit", None) or "").replace(" ", "")
+    if unit not in JOB_UNITS and key not in carry and not key.endswith(".data"):
+        raise InputError(
+            f"{source}: {key} is in {unit}. Convert it to the units of a job file "
+            "(days, degrees, km/s, Å), or remove the unit if it is already right."
+        )
+
+
+def _tidy(text: str) -> str:
+    return text.replace("\xa0", " ").strip()
+
+
+def _cell(cell: Any) -> Any:
+    """None for an empty one."""
+    if hasattr(cell, "unit") and not cell.ndim:
+        cell = cell.value
+    if cell is np.ma.masked:
+        return None
+    if isinstance(cell, np.generic) or (isinstance(cell, np.ndarray) and cell.shape in ((), (2,))):
+        cell = cell.tolist()
+    if isinstance(cell, float):
+        return None if math.isnan(cell) else plain(cell)
+    if isinstance(cell, bytes):
+        cell = cell.decode()
+    return (_tidy(cell) or None) if isinstance(cell, str) else cell
+
+
+def _row(
+    name: str,
+    cells: dict[str, Any],
+    folder: Path,
+    carry: Collection[str],
+    template: Mapping[str, Any],
+) -> Row:
+    overrides = {}
+    for key, cell in cells.items():
+        if key in carry:
+            continue
+        table, _, last = key.rpartition(".")
+        if cell is not None:
+            overrides[key] = (
+                parse_value(cell) if isinstance(cell, str) and not _is_file(key) else cell
+            )
+        # The template's would be another object's.
+        elif key == "redshift" or (last == "file" and "file" in template.get(table, {})):
+            raise InputError(f"{key} is empty. Fill it in, or remove the row.")
+    shown = {key: cell for key, cell in cells.items() if not key.endswith(".data")}
+    return Row(name, anchored(overrides, folder), shown)

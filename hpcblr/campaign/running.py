@@ -1,0 +1,123 @@
+"""The master's side of a batch: check every task, run those that are missing, gather."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from hpcblr.base import InputError
+from hpcblr.campaign.folder import KILLED, Ending, Folder, Status
+from hpcblr.campaign.gather import gather
+from hpcblr.campaign.tasks import Task
+from hpcblr.campaign.work import Assessment, Assignment, assess, perform
+from hpcblr.parallel import signals
+from hpcblr.parallel.pool import Lost, Pool
+from hpcblr.store.claim import claim
+
+Report = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a batch is watched and stopped. None of it changes the samples."""
+
+    overwrite: bool = False
+    max_time: float | None = None
+    checkpoint_every: float = 60.0
+    part: tuple[int, int] = (0, 1)
+    """(i, n): take every nth task, from the ith."""
+    report: Report = lambda line: None
+    started: float = field(default_factory=time.monotonic)
+
+
+def run_tasks(
+    pool: Pool, folder: Folder, plan: Callable[[], Sequence[Task]], options: Options
+) -> Status:
+    """The status of this part's tasks. `plan` lists all of the campaign's."""
+    index, n_parts = options.part
+    if not 0 <= index < n_parts:
+        raise InputError(f"There is no part {index}/{n_parts}. Parts count from 0.")
+    if options.max_time is not None:
+        pool.deadline = options.started + options.max_time
+    folder.create(options.overwrite)
+    with claim(folder.path / ("batch" if n_parts == 1 else f"batch-{index}-of-{n_parts}")):
+        tasks = plan()
+        if pool.stopping() and not tasks:
+            return Status(folder.path, [], pool.stopping())
+        folder.write_plan({task.name: task.stamp for task in tasks})
+        mine = tasks[index::n_parts]
+        failures = _Batch(pool, folder, options).run(mine)
+        # Of the parts of an array, the last to end does the gathering.
+        due = n_parts == 1 or folder.status().settled
+        gathered = not due or (not signals.received() and gather(folder, tasks))
+        status = folder.status([(task.name, task.stamp) for task in mine])
+    # A full disk may have kept a failure out of the folder.
+    status.tasks[:] = [
+        replace(task, state="failed", error=failures[task.name]) if task.name in failures else task
+        for task in status.tasks
+    ]
+    return status if gathered and status.settled else replace(status, interrupted=pool.stopping())
+
+
+def assess_all(pool: Pool, tasks: Sequence[Task]) -> list[Assessment]:
+    size = min(len(tasks) // (4 * pool.size) + 1, 100)
+    found = [Assessment()] * len(tasks)
+
+    def done(index: int, assessments: list[Assessment] | Lost) -> None:
+        # A task that kills its worker will do so again on its own, and be blamed then.
+        if not isinstance(assessments, Lost):
+            found[index * size : index * size + len(assessments)] = assessments
+
+    pool.each(assess, [list(tasks[i : i + size]) for i in range(0, len(tasks), size)], done)
+    return found
+
+
+class _Batch:
+    def __init__(self, pool: Pool, folder: Folder, options: Options) -> None:
+        self.pool, self.folder, self.options = pool, folder, options
+        self.failures: dict[str, str] = {}
+
+    def run(self, tasks: Sequence[Task]) -> dict[str, str]:
+        """Returns why each failure failed, by its name."""
+        options = self.options
+        before = self.folder.status([(task.name, task.stamp) for task in tasks]).tasks
+        killed = {status.name for status in before if status.stopped == KILLED}
+        missing = [task for task, status in zip(tasks, before, strict=True) if not status.final]
+        costs = self._validate(missing)
+        # Longest first. Under MPI a task that kills its rank ends the job, so suspects wait.
+        queue = sorted(
+            (task for task in missing if task.name in costs),
+            key=lambda task: (task.name in killed, -costs[task.name]),
+        )
+        options.report(
+            f"{len(tasks):,} tasks: {len(tasks) - len(missing):,} finished earlier, "
+            f"{len(self.failures):,} bad, {len(queue):,} to run, {self.pool.size} at a time"
+        )
+        count = iter(range(1, len(queue) + 1))
+
+        def done(index: int, ending: Ending | Lost) -> None:
+            task = queue[index]
+            if isinstance(ending, Lost):
+                ending = Ending("failed", ending.reason)
+                self.folder.record(task.name, task.stamp, ending)
+            if ending.state == "failed":
+                self.failures[task.name] = ending.reason
+            reason = f": {ending.reason}" if ending.reason else f" in {ending.seconds:.1f} s"
+            options.report(f"[{next(count)}/{len(queue)}] {task.name}: {ending.state}{reason}")
+
+        settings = self.folder, options.overwrite, options.checkpoint_every
+        self.pool.each(perform, [Assignment(task, *settings) for task in queue], done)
+        return self.failures
+
+    def _validate(self, tasks: Sequence[Task]) -> dict[str, float]:
+        """Records the bad tasks, and returns the cost of each of the others."""
+        costs, seen = {}, set()
+        for task, assessment in zip(tasks, assess_all(self.pool, tasks), strict=True):
+            if not (fault := assessment.fault):
+                costs[task.name] = assessment.cost
+                continue
+            self.failures[task.name] = fault
+            self.folder.record(task.name, task.stamp, Ending("failed", fault))
+            if fault not in seen:
+                seen.add(fault)
+                self.options.report(f"{task.name}: bad: {fault}")
+        return costs

@@ -1,0 +1,100 @@
+"""The formats of campaign.h5 and of the blocks of a scan. docs/campaigns.md describes them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from hpcblr.base import Labelled
+from hpcblr.store.atomic import replacing
+from hpcblr.store.result_file import opened, read_arrays, write_arrays
+
+FORMAT, BLOCK_FORMAT = "hpcblr campaign", "hpcblr scan block"
+FORMAT_VERSION = 1
+COPY_VALUES = 2**22
+
+
+@contextmanager
+def creating(path: Path, kind: str) -> Iterator[h5py.File]:
+    # Writing through a Python file turns a full disk into a plain OSError.
+    with replacing(path) as temporary, temporary.open("w+b") as raw, h5py.File(raw, "w") as file:
+        file.attrs.update(format=kind, format_version=FORMAT_VERSION)
+        yield file
+
+
+def reading(path: Path, kind: str = FORMAT) -> Any:
+    return opened(path, kind, FORMAT_VERSION)
+
+
+def write_rows(group: h5py.Group, arrays: Mapping[str, Labelled], start: int, total: int) -> None:
+    """Rows from `start` of datasets that have `total`. Those never written read as NaN."""
+    for name, (values, unit) in arrays.items():
+        if name not in group:
+            shape = (total, *values.shape[1:])
+            kind = np.float32 if name.startswith("model/") and _fits_single(values) else float
+            rows = min(max(2**16 // max(values[0].size, 1), 1), total)
+            group.create_dataset(name, shape, kind, chunks=(rows, *shape[1:]), fillvalue=np.nan)
+            group[name].attrs["unit"] = unit
+        group[name][start : start + len(values)] = values
+
+
+def _fits_single(values: NDArray[Any]) -> bool:
+    return bool(1e-25 < np.abs(values).max() < 1e25)
+
+
+def copy_block(source: Path, group: h5py.Group, start: int, total: int) -> None:
+    if "data" not in group:
+        with reading(source, BLOCK_FORMAT) as block:
+            job, data = block["job"][()], read_arrays(block["data"])
+        group["job"] = job
+        write_arrays(group.create_group("data"), data)
+    for first, arrays in _pieces(source):
+        write_rows(group, arrays, start + first, total)
+
+
+def _pieces(source: Path) -> Iterator[tuple[int, dict[str, Labelled]]]:
+    """A generator, so that an error in writing is not taken for damage to the source."""
+    with reading(source, BLOCK_FORMAT) as block:
+        names: list[str] = []
+        block["rows"].visit(names.append)
+        for name in names:
+            if isinstance(rows := block["rows"][name], h5py.Dataset):
+                step = max(COPY_VALUES * len(rows) // rows.size, 1)
+                for first in range(0, len(rows), step):
+                    yield first, {name: Labelled(rows[first : first + step], rows.attrs["unit"])}
+
+
+def read_fit(source: Path) -> tuple[bytes, bytes, NDArray[Any]]:
+    """A result's header and summary as JSON, and those of its samples that have any weight."""
+    with opened(source) as result:
+        header, summary, samples = result["header"][()], result["summary"][()], result["samples"]
+        columns = {name: samples[name][()] for name in ("weight", "log_likelihood")}
+        kept, names = columns["weight"] > 0, json.loads(header)["columns"]
+        table = np.empty(kept.sum(), [(name, float) for name in (*columns, *names)])
+        if len(table):
+            columns |= {name: samples["parameters"][name][()] for name in names}
+            for name, column in columns.items():
+                table[name] = column[kept]
+    return header, summary, table
+
+
+def write_table(group: h5py.Group, columns: Mapping[str, Labelled]) -> None:
+    for name, (values, unit) in columns.items():
+        kind = h5py.string_dtype() if values.dtype == object else None
+        escaped = quote(name, safe=" []") if name != "." else "%2E"
+        group.create_dataset(escaped, data=values, dtype=kind).attrs["unit"] = unit
+
+
+def read_table(group: h5py.Group) -> dict[str, Labelled]:
+    return {
+        unquote(name): Labelled(
+            (column.asstr() if column.dtype == object else column)[()], column.attrs["unit"]
+        )
+        for name, column in group.items()
+    }
