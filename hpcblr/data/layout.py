@@ -38,6 +38,8 @@ class Expected:
     is_name: Callable[[str], bool]
     in_comment: int = 2
     """How many make a comment a header. Prose can hold "time" or "flux" by chance."""
+    is_value: Callable[[str], bool] = lambda cell: False
+    """Text that marks a row as data, in a table that may hold no numbers."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,8 @@ def find_layout(origin: str, lines: list[str], expected: Expected) -> Layout:
     filled = max(len(_trimmed(row)) for row in body if len(row) == width)
     numeric = len({i for row in body for i, cell in enumerate(row) if _is_number(cell)})
     end = len(lines) + 1
-    first = next((n for n, row in rows.items() if _is_data(row, numeric)), end)
+    data = (n for n, r in rows.items() if _is_data(r, numeric) or any(map(expected.is_value, r)))
+    first = next(data, end)
 
     headers = _headers(lines[: first - 1], separator, range(filled, width + 1), expected)
     header = max(headers, key=lambda header: header.rank, default=None)

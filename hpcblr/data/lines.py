@@ -1,6 +1,7 @@
 """The broad lines that can be named, and their wavelengths in air and in vacuum."""
 
 import re
+from dataclasses import dataclass
 from typing import Literal
 
 from hpcblr.base import SPEED_OF_LIGHT
@@ -42,10 +43,23 @@ def identify(rest_wavelength: float) -> str | None:
     return next((line for line, x in offsets.items() if x * SPEED_OF_LIGHT < _SAME_LINE), None)
 
 
-def in_medium(vacuum: float, medium: Medium, redshift: float) -> float:
-    """A rest wavelength on the data's scale. Air refracts the light as it is observed."""
-    observed = vacuum * (1 + redshift)
-    if medium == "vacuum" or observed < 2000:  # Below 2000 Å all scales are in vacuum.
-        return vacuum
-    s2 = (1e4 / observed) ** 2  # The IAU's standard air (Morton 2000).
-    return vacuum / (1 + 8.34254e-5 + 2.406147e-2 / (130 - s2) + 1.5998e-4 / (38.9 - s2))
+@dataclass(frozen=True)
+class Scale:
+    """The wavelength scale of a source."""
+
+    medium: Medium
+    redshift: float
+    stretch: float
+    """Its wavelengths over those in the rest frame."""
+
+    def rest(self, vacuum: float) -> float:
+        """A line's rest wavelength on this scale. Air refracts the light as it is observed."""
+        observed = vacuum * (1 + self.redshift)
+        if self.medium == "vacuum" or observed < 2000:  # Below 2000 Å all scales are in vacuum.
+            return vacuum
+        s2 = (1e4 / observed) ** 2  # The IAU's standard air (Morton 2000).
+        return vacuum / (1 + 8.34254e-5 + 2.406147e-2 / (130 - s2) + 1.5998e-4 / (38.9 - s2))
+
+    def shown(self, band: tuple[float, float]) -> str:
+        """A rest-frame range as the job would give it."""
+        return f"{band[0] * self.stretch:.0f}–{band[1] * self.stretch:.0f} Å"

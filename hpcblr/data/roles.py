@@ -21,6 +21,12 @@ _MEASURED = {
     "variance": rf"{_FLUX}?(var|variance)",
     "mask": r"mask|masked|bad|catflags|sapquality|andmask",
 }
+_PER_EPOCH = {
+    "resolution": r"resolution",
+    "resolution_error": rf"resolution{ERROR}",
+    "oiii_width": r"oiiiwidth",
+    "oiii_width_error": rf"oiiiwidth{ERROR}",
+}
 _NOISE = ("error", "ivar", "variance")
 
 
@@ -31,6 +37,10 @@ def plain(name: str) -> str:
 
 def is_magnitude(name: str) -> bool:
     return bool(re.fullmatch(_MAG, plain(name)))
+
+
+def is_file(name: str) -> bool:
+    return bool(re.fullmatch(r"(spec|spectrum)?(file|filename|path)s?|spectrum|spec", plain(name)))
 
 
 @dataclass(frozen=True)
@@ -83,14 +93,16 @@ SPECTRA = Roles(
         "log_wavelength": r"loglam|loglambda|logwave|logwavelength",
         "wdisp": r"wdisp",
         "velocity": r"velocity|vel|v",
-        "resolution": r"resolution",
-        "resolution_error": rf"resolution{ERROR}",
-        "oiii_width": r"oiiiwidth",
-        "oiii_width_error": rf"oiiiwidth{ERROR}",
+        **_PER_EPOCH,
     },
     required=(("wavelength", "log_wavelength", "velocity"), ("flux",), _NOISE),
     default=("time", "wavelength", "flux", "error"),
     short=("wavelength", "flux", "error"),
+)
+EPOCH_LIST = Roles(
+    {"time": _TIME, "mask": _MEASURED["mask"], **_PER_EPOCH},
+    required=(("time",),),
+    default=("time",),
 )
 WIDTHS = Roles(
     {"time": _TIME, "width": _WIDTH, "width_error": rf"{_WIDTH}?{ERROR}"},

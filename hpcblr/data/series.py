@@ -85,8 +85,32 @@ class Spectra:
 
     @property
     def pixel_bounds(self) -> tuple[Floats, Floats]:
-        """Each pixel's lower and upper wavelength. A gap in the grid belongs to no pixel."""
-        step = np.diff(self.wavelength)
-        beside = np.minimum(np.r_[step[1:], np.inf], np.r_[np.inf, step[:-1]])
-        half = np.where(step > 1.5 * beside, beside, step) / 2
-        return self.wavelength - np.r_[half[0], half], self.wavelength + np.r_[half, half[-1]]
+        return pixel_bounds(self.wavelength)
+
+    def without(self, pixels: Bools) -> "Spectra":
+        """With these pixels masked in every epoch."""
+        return replace(
+            self, flux=np.where(pixels, 0.0, self.flux), error=np.where(pixels, np.inf, self.error)
+        )
+
+    def mean(self) -> "Spectra":
+        """One epoch: each pixel's unweighted mean over the epochs that have it."""
+        usable = self.usable
+        count = np.maximum(usable.sum(axis=0), 1)
+        error = np.hypot.reduce(np.where(usable, self.error, 0), axis=0) / count
+        return Spectra(
+            self.time.mean(keepdims=True),
+            self.wavelength,
+            (self.flux / count).sum(axis=0)[None],
+            np.where(usable.any(axis=0), error, np.inf)[None],
+            self.rest_wavelength,
+            line=self.line,
+        )
+
+
+def pixel_bounds(wavelength: Floats) -> tuple[Floats, Floats]:
+    """Each pixel's lower and upper wavelength. A gap in the grid belongs to no pixel."""
+    step = np.diff(wavelength)
+    beside = np.minimum(np.r_[step[1:], np.inf], np.r_[np.inf, step[:-1]])
+    half = np.where(step > 1.5 * beside, beside, step) / 2
+    return wavelength - np.r_[half[0], half], wavelength + np.r_[half, half[-1]]

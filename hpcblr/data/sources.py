@@ -88,11 +88,22 @@ class SpectraSource(Source):
 
     line: Annotated[str, AfterValidator(canonical)] | None = None
     rest_wavelength: PositiveFloat | None = None
+    list_file: Path | None = None
+    """In place of `file`: a table of dates and of the files that hold one spectrum each."""
+    error_file: Path | None = None
+    """With the next two, it makes `file` a matrix of fluxes."""
+    wavelength_file: Path | None = None
+    time_file: Path | None = None
+    extract: bool = False
+    continuum_windows: tuple[Range, Range] | None = None
+    flux_unit: str | None = None
     medium: Medium | None = None
     """By default air, unless the file says otherwise."""
     window: Range | None = None
     mask: tuple[Range, ...] = ()
     drop_epochs: tuple[NonNegativeInt, ...] = ()
+    resolution: PositiveFloat | None = None
+    """The instrumental σ of every epoch, in km/s."""
     resolution_file: Path | None = None
     oiii_file: Path | None = None
 
@@ -103,7 +114,22 @@ class SpectraSource(Source):
         return columns
 
     @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if sum(given is not None for given in (self.file, self.list_file, self.data)) != 1:
+            raise ValueError("give `file` or `list_file` or, from Python, `data`, but not both")
+        matrices = (self.error_file, self.wavelength_file, self.time_file)
+        if any(matrices) and not all((self.file, *matrices)):
+            raise ValueError(
+                "matrices need `file` for the flux, `error_file`, `wavelength_file` and `time_file`"
+            )
+        if any(matrices) and (self.select or self.table or self.columns):
+            raise ValueError("matrices have no columns; remove `columns`, `select` and `table`")
+        return self
+
+    @model_validator(mode="after")
     def _one_line(self) -> Self:
+        if self.continuum_windows and not self.extract:
+            raise ValueError("`continuum_windows` needs extract = true")
         if self.line is None and self.rest_wavelength is None:
             raise ValueError('give the `line`, as in line = "Hbeta", or its `rest_wavelength`')
         if self.line and self.rest_wavelength and identify(self.rest_wavelength) != self.line:

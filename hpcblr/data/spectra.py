@@ -1,23 +1,25 @@
-"""Read a series of spectra."""
+"""Read a series of spectra, or a single one."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from hpcblr.base import SPEED_OF_LIGHT, Bools, Floats, InputError
-from hpcblr.data.grid import shared_grid
-from hpcblr.data.limits import MAX_EPOCHS, MAX_PIXELS, MAX_VALUES, check_size
-from hpcblr.data.lines import LINES, identify, in_medium
-from hpcblr.data.roles import SPECTRA
-from hpcblr.data.rows import Rows, read_rows, usable_rows
+from hpcblr.data.epochs import spectral_rows
+from hpcblr.data.extract import extract
+from hpcblr.data.grid import on_one_grid
+from hpcblr.data.limits import MAX_EPOCHS, check_size
+from hpcblr.data.lines import LINES, Scale, identify
+from hpcblr.data.rows import Rows, usable_rows
 from hpcblr.data.series import Spectra
 from hpcblr.data.sources import SpectraSource
-from hpcblr.data.units import is_per_frequency
-from hpcblr.data.widths import epoch_widths
+from hpcblr.data.units import in_cgs, in_magnitudes, is_per_frequency
+from hpcblr.data.widths import epoch_widths, instrumental_widths
 
 MIN_PIXELS = 3
-_MIN_FILLED = 0.2
-"""The share of epochs × pixels below which rows do not amount to a series of spectra."""
+_FAR = 15_000
+"""km/s from the centre, where no broad line has a twentieth of its peak."""
 
 
 def read_spectra(
@@ -26,65 +28,96 @@ def read_spectra(
     """The spectra in the rest frame, and notes for the user on what was left out."""
     notes: list[str] = []
     stretch = source.stretch(redshift)
-    rows = read_rows(source, SPECTRA, folder, MAX_VALUES, notes)
-    if "time" not in rows.values:
-        rows.values["time"] = np.full(len(rows.flagged), float(rows.header.get("MJD", 0)))
+    rows = spectral_rows(source, folder, notes)
     name, usable = rows.origin.name, usable_rows(rows, notes)
-    medium = source.medium or ("vacuum" if rows.header.get("VACUUM") else "air")
-    rest = source.rest_wavelength or in_medium(LINES[str(source.line)], medium, redshift)
+    scale, rest = _scale(source, rows, redshift, notes)
     line = rest * stretch
-    if "wdisp" in rows.values:
-        near = np.abs(rows.values["wavelength"] / line - 1) < 0.01
-        width = np.median(rows.values["wdisp"][near]) if near.any() else np.nan
-        rows.values["resolution"] = np.full(len(near), width * 1e-4 * np.log(10) * SPEED_OF_LIGHT)
-    wavelength = rows.values.get("wavelength")
-    if wavelength is None:
-        wavelength = line * (1 + rows.values["velocity"] / SPEED_OF_LIGHT)
+    if "velocity" in rows.values:
+        rows.values["wavelength"] = line * (1 + rows.values.pop("velocity") / SPEED_OF_LIGHT)
     times = _choose_epochs(source, rows, usable, notes)
-
-    # Masked rows still mark out the grid, so that masking a pixel does not widen its neighbours.
-    within = (wavelength[usable].min() <= wavelength) & (wavelength <= wavelength[usable].max())
-    index = np.flatnonzero(np.isin(rows.values["time"], times) & within)
-    epoch = np.searchsorted(times, rows.values["time"][index])
-    grid, pixel = shared_grid(epoch, wavelength[index], lambda row: rows.origin.at(index[row]))
-    check_size(name, len(grid), MAX_PIXELS, "pixels")
-    check_size(name, len(times) * len(grid), MAX_VALUES, "epochs × pixels")
-    if len(index) < _MIN_FILLED * len(times) * len(grid):
+    grid, flux, error = on_one_grid(rows, usable, times, line, notes)
+    if grid[0] <= 0:
         raise InputError(
-            f"{name}: {len(index):,} rows are spread over {len(times):,} times and {len(grid):,} "
-            "wavelengths. Give all rows of a spectrum exactly the same time, and check `columns`."
+            f"{name}: a wavelength is {grid[0]:g} Å. If that column holds velocities, say so in "
+            "the header or in `columns`."
         )
-    row_of = np.full((len(times), len(grid)), -1)
-    row_of[epoch, pixel] = index
-
-    in_window, in_mask = _choose_pixels(source, name, grid, notes)
-    good = (row_of >= 0) & usable[row_of] & in_window & ~in_mask
-    live = np.flatnonzero(good.any(axis=0))
-    _check_coverage(source, name, grid, grid[live], line)
-    kept, span = good.any(axis=1), slice(live[0], live[-1] + 1)
-    if not kept.all():
-        notes.append(f"{name}: dropped {_listed(times[~kept])}, wholly masked in the window.")
-    times, grid, row_of, good = times[kept], grid[span], row_of[kept, span], good[kept, span]
-    if absent := np.count_nonzero(row_of < 0):
-        notes.append(f"{name}: masked {absent:,} of {row_of.size:,} pixels that have no row.")
-
-    flux = np.where(good, rows.values["flux"][row_of], 0.0)
-    error = np.where(good, rows.values["error"][row_of], np.inf)
-    if is_per_frequency(rows.columns["flux"]):
+    column = replace(rows.columns["flux"], unit=source.flux_unit or rows.columns["flux"].unit)
+    if in_magnitudes(column):
+        raise InputError(f"{name} holds magnitudes. Give spectra as flux densities.")
+    if is_per_frequency(column):
         flux, error = flux * (line / grid) ** 2, error * (line / grid) ** 2
         notes.append(f"{name}: converted the flux from per unit frequency to per unit wavelength.")
-    if not np.sum(flux / flux.size) > 0:
+    spectra = Spectra(times / stretch, grid / stretch, flux, error, rest, line=identify(rest))
+    for lo, hi in source.mask:
+        inside = (lo <= grid) & (grid <= hi)
+        notes.append(f"{name}: `mask` {lo:g}–{hi:g} Å covers {inside.sum():,} of the pixels.")
+        spectra = spectra.without(inside)
+
+    window = source.window or (-np.inf, np.inf)
+    kept = _with_data(spectra, (window[0] <= grid) & (grid <= window[1]), grid, line, source, name)
+    if not kept.all():
+        notes.append(f"{name}: dropped {_listed(times[~kept])}, wholly masked in the window.")
+    times = times[kept]
+    used = np.flatnonzero(usable & np.isin(rows.values["time"], times))
+    oiii_file = source.oiii_file and folder / source.oiii_file
+    spectra = replace(
+        spectra,
+        time=spectra.time[kept],
+        flux=spectra.flux[kept],
+        error=spectra.error[kept],
+        resolution=instrumental_widths(source, folder, rows, used, times, line, notes),
+        oiii_width=epoch_widths("oiii_width", oiii_file, rows, used, times, notes),
+    )
+    if source.extract:
+        sides = sorted((lo / stretch, hi / stretch) for lo, hi in source.continuum_windows or ())
+        spectra, usual = extract(
+            spectra, scale, (sides[0], sides[1]) if sides else None, name, notes
+        )
+        spectra = _calibrated(spectra, source, column.unit, line, name, notes)
+        window = source.window or (usual[0] * stretch, usual[1] * stretch)
+
+    in_window = (window[0] <= grid) & (grid <= window[1])
+    if not in_window.all():
+        notes.append(
+            f"{name}: kept the {in_window.sum():,} of {len(grid):,} pixels in the window "
+            f"{window[0]:.6g}–{window[1]:.6g} Å."
+        )
+    kept = _with_data(spectra, in_window, grid, line, source, name)
+    if not kept.all():
+        notes.append(f"{name}: dropped {_listed(times[~kept])}, wholly masked in the window.")
+    if not source.extract:
+        _check_subtracted(spectra, name)
+    spectra = spectra.without(~in_window).take(np.flatnonzero(kept))
+    if not np.sum(spectra.flux / spectra.flux.size) > 0:
         raise InputError(
             f"{name}: the mean flux in the window is not positive, so there is no emission line "
             "to fit. Check `columns`, `window` and the continuum that was subtracted."
         )
-    resolution, oiii_width = (
-        epoch_widths(role, file and folder / file, rows, row_of[good], times, notes)
-        for role, file in (("resolution", source.resolution_file), ("oiii_width", source.oiii_file))
-    )
-    return Spectra(
-        times / stretch, grid / stretch, flux, error, rest, resolution, oiii_width, identify(rest)
-    ), notes
+    return spectra, notes
+
+
+def _scale(
+    source: SpectraSource, rows: Rows, redshift: float, notes: list[str]
+) -> tuple[Scale, float]:
+    """The data's wavelength scale, and the line's rest wavelength on it."""
+    name, in_vacuum = rows.origin.name, rows.header.get("VACUUM") is True
+    if in_vacuum and source.medium == "air":
+        raise InputError(f"{name} says that its wavelengths are in vacuum. Remove `medium`.")
+    medium = source.medium or ("vacuum" if in_vacuum else "air")
+    scale = Scale(medium, redshift, source.stretch(redshift))
+    own = rows.header.get("REDSHIFT")
+    if isinstance(own, float) and abs(own - redshift) / (1 + redshift) * SPEED_OF_LIGHT > 1000:
+        notes.append(f"{name} gives a redshift of {own:.5f}, and the job {redshift:g}. Check it.")
+    if source.rest_wavelength is None:
+        return scale, scale.rest(LINES[str(source.line)])
+    if (line := identify(source.rest_wavelength)) and (source.medium or in_vacuum):
+        other = replace(scale, medium="air" if medium == "vacuum" else "vacuum").rest(LINES[line])
+        if abs(source.rest_wavelength - other) < 0.1 * abs(scale.rest(LINES[line]) - other):
+            raise InputError(
+                f"{name} is in {medium}, where {line} is at {scale.rest(LINES[line]):.2f} Å and "
+                f'not {source.rest_wavelength:g} Å. Give line = "{line}" instead.'
+            )
+    return scale, source.rest_wavelength
 
 
 def _choose_epochs(source: SpectraSource, rows: Rows, usable: Bools, notes: list[str]) -> Floats:
@@ -103,40 +136,23 @@ def _choose_epochs(source: SpectraSource, rows: Rows, usable: Bools, notes: list
                 f"{len(times) - 1}. Count from 0 in time order, and keep at least one."
             )
         notes.append(f"{name}: dropped {_listed(times[dropped])}, as `drop_epochs` says.")
-    times = np.intersect1d(np.delete(times, dropped), time[rows.in_range])
-    if not times.size:
+    times = np.delete(times, dropped)
+    if source.time_range and not (times := np.intersect1d(times, time[rows.in_range])).size:
         raise InputError(f"{name}: no usable epoch is left in `time_range`. Widen it.")
     return times
 
 
-def _choose_pixels(
-    source: SpectraSource, name: str, grid: Floats, notes: list[str]
-) -> tuple[Bools, Bools]:
-    lo, hi = source.window or (-np.inf, np.inf)
-    in_window = (lo <= grid) & (grid <= hi)
-    if not in_window.all():
-        notes.append(f"{name}: kept the {in_window.sum():,} of {len(grid):,} pixels in `window`.")
-    in_mask = np.zeros(len(grid), bool)
-    for lo, hi in source.mask:
-        inside = (lo <= grid) & (grid <= hi) & in_window
-        notes.append(f"{name}: `mask` {lo:g}–{hi:g} Å covers {inside.sum():,} of the pixels.")
-        in_mask |= inside
-    return in_window, in_mask
-
-
-def _check_coverage(
-    source: SpectraSource, name: str, grid: Floats, live: Floats, line: float
-) -> None:
+def _with_data(
+    spectra: Spectra, in_window: Bools, grid: Floats, line: float, source: SpectraSource, name: str
+) -> Bools:
+    """The epochs that have data in the window, which must hold the line."""
+    good = spectra.usable & in_window
+    live = grid[good.any(axis=0)]
     if len(live) < MIN_PIXELS:
         raise InputError(
             f"{name}: {len(live)} usable pixels are left of {grid[0]:g}–{grid[-1]:g} Å, and a fit "
             f"needs {MIN_PIXELS}. Give `window` and `mask` in Å in the {source.frame} frame, and "
             "check `columns`."
-        )
-    if live[0] <= 0:
-        raise InputError(
-            f"{name}: a wavelength is {live[0]:g} Å. If that column holds velocities, say so in "
-            "the header or in `columns`."
         )
     if not live[0] < line < live[-1]:
         raise InputError(
@@ -144,6 +160,48 @@ def _check_coverage(
             f"window of {live[0]:g}–{live[-1]:g} Å. Check `redshift`, `rest_wavelength`, `frame`, "
             "`window` and `columns`."
         )
+    return np.count_nonzero(good, axis=1) > 0
+
+
+def _check_subtracted(spectra: Spectra, name: str) -> None:
+    """Pixels outside the window count too: they show a continuum best."""
+    mean = spectra.mean()
+    flux, error = mean.flux[mean.usable], mean.error[mean.usable]
+    velocity = SPEED_OF_LIGHT * (mean.wavelength[mean.usable[0]] / mean.rest_wavelength - 1)
+    core = np.abs(velocity) < 3000
+    sides = [(sign * velocity > _FAR) & (sign * velocity < 2 * _FAR) for sign in (-1, 1)]
+    if not core.any() or min(side.sum() for side in sides) < 5:
+        return
+    level = min(np.median(flux[side]) for side in sides)
+    if level > max(0.05 * flux[core].max(), np.median(error)):
+        raise InputError(
+            f"{name}: far from the line the flux is still {level / flux[core].max():.0%} of its "
+            "peak, so the continuum has not been subtracted. Set extract = true, or decompose "
+            "the spectra first."
+        )
+
+
+def _calibrated(
+    spectra: Spectra, source: SpectraSource, unit: str, line: float, name: str, notes: list[str]
+) -> Spectra:
+    """With the flux at 5100 Å in the convention of `Spectra`, or without it."""
+    if spectra.epoch_flux_5100 is None:
+        return spectra
+    factor = in_cgs(unit, line)
+    if factor is None and source.flux_unit:
+        raise InputError(
+            f"{name}: `flux_unit` {unit!r} is not a flux density. Write it as in "
+            '"1e-17 erg/s/cm2/Angstrom" or "mJy".'
+        )
+    if factor is None or source.frame == "rest":
+        remedy = 'set `flux_unit`, as in "1e-17 erg/s/cm2/Angstrom"'
+        if factor:  # Some multiply the flux by 1 + z on the way to the rest frame, and some do not.
+            remedy = "give the spectra in the observed frame"
+        notes.append(f"{name}: to measure the luminosity at 5100 Å, {remedy}.")
+        return replace(spectra, epoch_flux_5100=None)
+    each = spectra.epoch_flux_5100 * factor * line / spectra.rest_wavelength
+    notes.append(f"{name}: flux_5100 is {each.mean():.4g} erg/s/cm²/Å, host and dust included.")
+    return replace(spectra, epoch_flux_5100=each)
 
 
 def _listed(times: Floats) -> str:

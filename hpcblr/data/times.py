@@ -1,9 +1,11 @@
 """Calendar dates, declared units, and times that cannot be days."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +43,12 @@ def _mjd(cell: str) -> float | str:
         moment = datetime.fromisoformat(cell.replace("/", "-").removesuffix(" UTC"))
         return (moment.replace(tzinfo=moment.tzinfo or UTC) - _MJD_ZERO).total_seconds() / 86400
     return cell
+
+
+def header_time(header: Mapping[str, Any]) -> float | None:
+    """The MJD of a FITS file's observation."""
+    values = (header.get(key) for key in ("MJD-AVG", "MJD-OBS", "MJD"))
+    return next((float(value) for value in values if isinstance(value, int | float)), None)
 
 
 def with_time_unit(column: Column, unit: str | None, origin: Origin) -> Column:

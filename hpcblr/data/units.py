@@ -59,6 +59,20 @@ def is_per_frequency(flux: Column) -> bool:
     return plain(flux.name) == "fnu" or bool(re.search(r"hz|jy", flux.unit, re.IGNORECASE))
 
 
+def in_cgs(unit: str, wavelength: float) -> float | None:
+    """One of `unit` in erg/s/cm²/Å at a wavelength in Å, if it is a flux density."""
+    from astropy import units as u
+
+    unit = re.sub(r"\b(A|AA|[Aa]ng|[Aa]ngstroms?)\b|Å", "Angstrom", unit)
+    unit = unit.replace("ergs", "erg").replace("²", "2")
+    with suppress(ValueError, TypeError):
+        density = u.spectral_density(wavelength * u.AA)
+        # Astropy would convert photons, and λ f_λ, at this one wavelength only.
+        if any(_parse(unit).is_equivalent(kind) for kind in ("Jy", "W/m3")):
+            return float(_parse(unit).to("erg/(s cm2 Angstrom)", equivalencies=density))
+    return None
+
+
 def _parse(unit: str) -> Any:
     from astropy.units import Unit
 

@@ -4,15 +4,46 @@ from pathlib import Path
 
 import numpy as np
 
-from hpcblr.base import Floats, InputError, Ints
+from hpcblr.base import SPEED_OF_LIGHT, Floats, InputError, Ints
 from hpcblr.data.limits import MAX_POINTS
 from hpcblr.data.roles import WIDTHS
 from hpcblr.data.rows import Rows, read_rows
 from hpcblr.data.series import EpochWidths
-from hpcblr.data.sources import Source
+from hpcblr.data.sources import Source, SpectraSource
 
+_SDSS_PIXEL = 1e-4 * np.log(10) * SPEED_OF_LIGHT
+"""km/s, the unit of wdisp."""
 _MATCH_DAYS = 0.02
 """Covers times rounded to two decimals and the heliocentric correction together."""
+
+
+def instrumental_widths(
+    source: SpectraSource,
+    folder: Path,
+    rows: Rows,
+    used: Ints,
+    times: Floats,
+    line: float,
+    notes: list[str],
+) -> EpochWidths | None:
+    """The resolution that the job gives, or the table, or else SDSS's dispersion at the line."""
+    file = source.resolution_file and folder / source.resolution_file
+    widths = epoch_widths("resolution", file, rows, used, times, notes)
+    if source.resolution is not None:
+        if widths is not None:
+            raise InputError(f"{rows.origin.name}: the resolution is given twice. Keep one.")
+        return EpochWidths(np.full(len(times), source.resolution), np.zeros(len(times)))
+    if widths is not None or "wdisp" not in rows.values:
+        return widths
+    near = used[np.abs(rows.values["wavelength"][used] / line - 1) < 0.01]
+    near = near[rows.values["wdisp"][near] > 0]
+    epoch = np.searchsorted(times, rows.values["time"][near])
+    count = np.bincount(epoch, minlength=len(times))
+    if not count.all():
+        return None
+    width = _SDSS_PIXEL * np.bincount(epoch, rows.values["wdisp"][near]) / count
+    notes.append(f"{rows.origin.name}: wdisp gives a resolution of {width.mean():.0f} km/s (σ).")
+    return EpochWidths(width, np.zeros(len(times)))
 
 
 def epoch_widths(

@@ -99,17 +99,15 @@ def test_uneven_grids_survive_jitter_and_missing_rows(spectra, seed):
 
 
 @pytest.mark.parametrize("shift", [0.4, 1.0, 1.7, 0.1 * np.arange(8)])
-def test_another_grid_is_refused_until_it_is_dropped(spectra, long_table, shift):
+def test_another_grid_is_rebinned_unless_it_is_dropped(spectra, long_table, shift):
     long_table["wavelength"][8:16] += shift
-    with pytest.raises(InputError, match=r"index \[(8|9|1[0-5])\].*one wavelength grid"):
-        spectra(long_table)
-    assert spectra(long_table, drop_epochs=[1])[0].usable.all()
+    assert "rebinned" in spectra(long_table)[1][0]
+    assert "rebinned" not in "".join(spectra(long_table, drop_epochs=[1])[1])
 
 
-def test_grids_that_creep_apart_are_refused(spectra, long_table):
+def test_grids_that_creep_apart_are_rebinned(spectra, long_table):
     long_table["wavelength"] += 0.15 * np.arange(4).repeat(8)
-    with pytest.raises(InputError, match="one wavelength grid"):
-        spectra(long_table)
+    assert "rebinned" in spectra(long_table)[1][0]
 
 
 @pytest.mark.parametrize(
