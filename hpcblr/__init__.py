@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 # Each name is imported on first use, so that the command line starts at once.
 _HOMES = {
+    "Dynamics": "blr.parts",
     "InputError": "base",
+    "RadialProfile": "blr.parts",
     "Interrupted": "workflow.fitting",
     "Result": "analysis.result",
     "example": "workflow.simulation",
@@ -14,11 +16,23 @@ _HOMES = {
     "sample": "workflow.fitting",
     "simulate": "workflow.simulation",
 }
-__all__ = ["InputError", "Interrupted", "Result", "example", "fit", "load", "sample", "simulate"]
+__all__ = [
+    "Dynamics",
+    "InputError",
+    "Interrupted",
+    "RadialProfile",
+    "Result",
+    "example",
+    "fit",
+    "load",
+    "sample",
+    "simulate",
+]
 
 if TYPE_CHECKING:
     from hpcblr.analysis.result import Result, load
     from hpcblr.base import InputError
+    from hpcblr.blr.parts import Dynamics, RadialProfile
     from hpcblr.workflow.fitting import Interrupted, fit, sample
     from hpcblr.workflow.simulation import example, simulate
 

@@ -30,6 +30,10 @@ class Mode:
 
 def find_modes(whole: Weighting, columns: Mapping[str, Floats], significance: float) -> list[Mode]:
     """Heaviest first. `significance` is a valley's least depth in Monte Carlo errors."""
+    if whole.state.direct:
+        significance *= (
+            2  # independent draws are cheap, and their flat tails are full of small dips
+        )
     modes, pending = [], [Mode((), whole, 1.0, 0.0)]
     while pending:
         mode = pending.pop()

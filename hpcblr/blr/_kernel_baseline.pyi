@@ -1,18 +1,26 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from hpcblr.base import Floats, Ints
 
 _Index = Mapping[str, int]
+_Function = Callable[[Floats], Floats]
 
 class Stage:
-    inputs: list[int]
+    inputs: Ints
     upstream: list[Stage]
     def __call__(self, values: Floats) -> Floats: ...
 
+class PriorFactor: ...
 class Dynamics: ...
 
 class EllipseDynamics(Dynamics):
     def __init__(self, index: _Index, normals: Floats) -> None: ...
+
+class BoundDynamics(Dynamics):
+    def __init__(self, index: _Index, normals: Floats, uniforms: Floats) -> None: ...
+
+class PythonDynamics(Dynamics):
+    def __init__(self, inputs: Sequence[int], n_named: int, function: _Function) -> None: ...
 
 class Angles(Stage):
     def __init__(
@@ -22,10 +30,22 @@ class Angles(Stage):
 class Emission(Stage):
     def __init__(self, index: _Index, angles: Angles) -> None: ...
 
-class Shells(Stage): ...
+class Profile: ...
 
-class GammaShells(Shells):
-    def __init__(self, index: _Index, outer_radius: float, n_shells: int) -> None: ...
+class GammaProfile(Profile):
+    def __init__(self, index: _Index, outer_radius: float) -> None: ...
+
+class PowerLawProfile(Profile):
+    def __init__(self, places: Sequence[int], outer_radius: float) -> None: ...
+
+class PythonProfile(Profile):
+    def __init__(self, inputs: Sequence[int], n_named: int, function: _Function) -> None: ...
+
+class Shells(Stage):
+    def __init__(self, index: _Index, profile: Profile, n_shells: int) -> None: ...
+
+class LagPrior(PriorFactor):
+    def __init__(self, shells: Shells, emission: Emission, centre: float, width: float) -> None: ...
 
 def sizes(
     shells: Shells, emission: Emission, values: Floats
@@ -40,17 +60,26 @@ class Transfer(Stage):
         lags: Floats,
         cell_edges: Floats,
         to_modes: Floats,
+        relativistic: bool,
     ) -> None: ...
 
 class ConditionedWalk(Stage):
     def __init__(self, index: _Index, times: Floats, flux: Floats, precision: Floats) -> None: ...
 
 class Continuum(Stage):
-    def __init__(self, walk: ConditionedWalk, first: int) -> None: ...
+    def __init__(self, walk: ConditionedWalk, first: int, logarithmic: bool) -> None: ...
+
+class LightCurvePrior(PriorFactor):
+    def __init__(self, walk: ConditionedWalk) -> None: ...
+
+class Driver(Stage):
+    def __init__(
+        self, index: _Index, continuum: Continuum, places: list[int], trends: Floats
+    ) -> None: ...
 
 class Echoes(Stage):
     def __init__(
-        self, continuum: Continuum, times: Floats, epochs: Floats, lag_edges: Floats
+        self, continuum: Stage, times: Floats, epochs: Floats, lag_edges: Floats
     ) -> None: ...
 
 class Instrument(Stage):
@@ -82,9 +111,33 @@ class Line(Stage):
 class WhiteNoise:
     def __init__(self, flux: Floats, weight: Floats) -> None: ...
 
+class NoiseFilter(Stage):
+    def __init__(
+        self,
+        index: _Index,
+        times: Floats,
+        wavenumbers: Floats,
+        n_modes: int,
+        n_rest: int,
+        gains: Floats,
+        leaks: Floats,
+        calibration_gain: float,
+    ) -> None: ...
+
+class CorrelatedNoise(WhiteNoise):
+    def __init__(
+        self, flux: Floats, weight: Floats, to_modes: Floats, filter: NoiseFilter
+    ) -> None: ...
+
 class Posterior:
     def __init__(
-        self, values: Floats, places: Ints, rows: Floats, line: Line, noise: WhiteNoise
+        self,
+        values: Floats,
+        places: Ints,
+        rows: Floats,
+        line: Line,
+        noise: WhiteNoise,
+        factor: PriorFactor,
     ) -> None: ...
     @property
     def capsule(self) -> object: ...

@@ -1,90 +1,171 @@
 """The priors in force: the defaults, what the data give, and what the job replaces."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
 from hpcblr.base import InputError
-from hpcblr.blr.clouds import schwarzschild_radius
+from hpcblr.blr.forward import Setup
+from hpcblr.blr.noise import noise_priors
+from hpcblr.blr.observed import Observed
+from hpcblr.blr.options import ModelOptions
+from hpcblr.blr.radial import schwarzschild_radius
+from hpcblr.blr.timeline import Timeline
 from hpcblr.data import EpochWidths, Spectra
-from hpcblr.parameters import CATALOGUE, Distribution, Layout, Prior, Space, describe, restrict
+from hpcblr.parameters import CATALOGUE, Distribution, Layout, Parameter, Prior, Space, restrict
 from hpcblr.parameters.priors import log_uniform, normal
-
-# In tiers, by the first stage of the kernel that each one changes.
-TIERS = (
-    (
-        *("theta_i", "theta_o", "gamma", "f_flow", "theta_e", "sigma_turb"),
-        *("sigma_rho_circ", "sigma_rho_rad", "sigma_theta_circ", "sigma_theta_rad"),
-    ),
-    ("f_ellip", "kappa", "xi", "log_mass", "mu", "beta", "F", "line_shift"),
-    ("resolution", "narrow_width", "narrow_fraction", "line_flux", "response"),
-)
-CONTINUUM = ("continuum_mean", "continuum_tau", "continuum_sigma_hat")
-NAMES = (*TIERS[0], *TIERS[1], *TIERS[2], *CONTINUUM)
-STRATA = {"theta_i": (4.0, 8.0, 14.0, 25.0, 45.0), "f_flow": (0.5,)}
-"""Rival solutions differ in inclination or in the direction of flow, so all are kept in view."""
 
 Overrides = Mapping[str, Prior | list[Prior]]
 
+SHARES = ("f_ellip", "q_inflow")
+"""Parameters of the dynamics that only mix populations, and so are cheap to change."""
+CONTINUUM = ("continuum_mean", "continuum_tau", "continuum_sigma_hat")
+STRATA = {"theta_i": (4.0, 8.0, 14.0, 25.0, 45.0), "f_flow": (0.5,)}
+"""Rival solutions differ in inclination or in the direction of flow, so all are kept in view."""
+UNRESOLVED = dict.fromkeys(
+    ["log_mass", "line_shift", "resolution", "narrow_width", "narrow_fraction"], 0.0
+)
+"""What an integrated light curve cannot tell. Only the kernel sees these values."""
+MAGNITUDE = 0.921
+"""In ln(flux)."""
 
-def known_name(name: str) -> str:
-    """Validates a key of [priors]."""
-    if name not in NAMES:
-        close = get_close_matches(name, NAMES, 1)
-        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(NAMES)}"
-        kind = "derives from other parameters" if name in CATALOGUE else "is not a parameter"
-        raise ValueError(f"{kind}; {hint}")
-    return name
+
+def _tiers(options: ModelOptions) -> list[list[str]]:
+    """The names of the line's parameters, by the first stage of the kernel that each changes."""
+    dynamics = options.dynamics.priors
+    weights = ["emissivity_index"] * options.emissivity
+    weights += ["eta_0", "eta_1", "responsivity_index"] * options.responsivity
+    driver = ["delta"] * options.nonlinear + [f"trend_{n + 1}" for n in range(options.trend)]
+    return [
+        ["theta_i", "theta_o", "gamma", *(name for name in dynamics if name not in SHARES)],
+        [
+            *(name for name in dynamics if name in SHARES),
+            *("kappa", "xi", "log_mass", *options.radial.priors, *weights, "line_shift"),
+        ],
+        [*driver, "resolution", "narrow_width", "narrow_fraction", "line_flux", "response"],
+    ]
 
 
-def parameter_space(
-    overrides: Overrides, spectra: Spectra, outer_radius: float, n_latent: int
-) -> tuple[Space, Layout, list[str]]:
-    """The parameters, their layout, and the names of those that give the resolution."""
-    per_epoch = _epoch_widths(overrides.get("resolution"), spectra)
+def check_names(given: Collection[str], options: ModelOptions) -> None:
+    """Raises ValueError for names that no model with these options has."""
+    names = [name for tier in _tiers(options) for name in tier]
+    names += [name for name in CATALOGUE if name.startswith(("continuum_", "noise_"))]
+    problems = []
+    for name in given:
+        if name in names:
+            continue
+        if name in CATALOGUE:
+            problems.append(f"{name} derives from other parameters, or belongs to another [model]")
+        elif close := get_close_matches(name, names, 1):
+            problems.append(f"{name} is not a parameter; did you mean {close[0]}?")
+        else:
+            problems.append(f"{name} is not a parameter; choose from {', '.join(names)}")
+    if problems:
+        raise ValueError("; ".join(problems))
+
+
+def set_up(
+    options: ModelOptions,
+    observed: Observed,
+    timeline: Timeline,
+    overrides: Overrides,
+    correlated: bool,
+) -> tuple[Setup, Layout, dict[str, Parameter]]:
+    """The model, its layout for the sampler, and the parameters that users see."""
+    tiers = _tiers(options)
+    noise = noise_priors(observed) if correlated else {}
+    tiers[-1] += noise
+    names = [*(name for tier in tiers for name in tier), *CONTINUUM]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"model: the name {twice} is taken by another part of the model")
+    described = {name: CATALOGUE.get(name) for name in names}
+    for part in (options.radial, options.dynamics):
+        described |= {name: part.describe(name) for name in part.priors}
+    parameters = {name: parameter for name, parameter in described.items() if parameter}
+
+    hidden = {} if timeline.observed else {"continuum_mean": 0.0}
+    if observed.spectra is None:
+        hidden |= UNRESOLVED
+    if unused := [name for name in overrides if name in hidden or name not in names]:
+        raise InputError(
+            f"priors.{unused[0]}: these data and this likelihood have no such parameter"
+        )
+    defaults = {**noise, **_defaults(options, observed, timeline, overrides)}
+    per_epoch = _epoch_widths(overrides.get("resolution"), observed.spectra)
+
     priors: dict[str, Prior] = {}
-    for name in NAMES:
-        prior = overrides.get(name, CATALOGUE[name].prior)
+    for name in names:
+        prior = overrides.get(name, hidden.get(name, defaults.get(name)))
         if name == "resolution" and per_epoch:
             continue
         if isinstance(prior, list):
             raise InputError(f"priors.{name}: a range needs its shape, as in {{uniform = [0, 1]}}")
-        if name == "mu":
-            prior = _radius_prior(prior, priors["log_mass"], outer_radius)
-        if prior is None:
-            raise InputError(
-                "priors.resolution: give the instrumental σ in km/s, as in `resolution = 300`, "
-                "or give widths for each epoch with the spectra"
-            )
-        priors[name] = prior
-    if spectra.oiii_width is not None and "narrow_width" not in overrides:
-        raise InputError(
-            "priors.narrow_width: [O III] widths need the line's intrinsic σ in km/s, "
-            "as in `narrow_width = {normal = [94, 4]}`"
-        )
-    if priors["narrow_fraction"] == 0 and "narrow_width" not in overrides:
-        priors["narrow_width"] = 0.0
-    space = Space({n: _physical(n, p) for n, p in (priors | per_epoch).items()}, n_latent)
+        if name == options.radial.scale:
+            prior = _size_prior(name, prior, priors["log_mass"], timeline.outer_radius)
+        priors[name] = _physical(name, parameters[name], prior)
+    for name, width in per_epoch.items():
+        parameters[name] = CATALOGUE[name.partition("[")[0]]
+        priors[name] = _physical(name, parameters[name], width)
+    space = Space(priors, len(timeline.nodes))
 
-    def count(names: Mapping[str, Prior] | tuple[str, ...]) -> int:
+    def count(names: Collection[str]) -> int:
         return len(set(names).intersection(space.free))
 
     strata = tuple(
         (space.free.index(name), space.deviates(name, edges))
         for name, edges in STRATA.items()
-        if name in space.free
+        if name in space.free and observed.spectra is not None
     )
-    series = (count(per_epoch), n_latent)
-    layout = Layout(tuple(map(count, TIERS)), count(CONTINUUM), series, strata)
-    return space, layout, list(per_epoch) or ["resolution"]
+    series = (count(per_epoch), len(timeline.nodes))
+    layout = Layout(tuple(map(count, tiers)), count(CONTINUUM), series, strata)
+    setup = Setup(options, observed, timeline, space, list(per_epoch) or ["resolution"])
+    return setup, layout, {name: p for name, p in parameters.items() if name not in hidden}
 
 
-def _physical(name: str, prior: Prior) -> Prior:
-    return restrict(name, prior, describe(name).range, "its physical range")
+def _defaults(
+    options: ModelOptions, observed: Observed, timeline: Timeline, overrides: Overrides
+) -> dict[str, Prior | None]:
+    """Those that differ from the catalogue's."""
+    defaults = options.radial.default_priors() | options.dynamics.default_priors()
+    defaults |= options.dynamics.geometry
+    if options.responsivity:
+        defaults["response"] = 1.0  # η₀ and η₁ already set it
+    if not timeline.observed:
+        defaults["continuum_sigma_hat"] = log_uniform(8e-4 * MAGNITUDE, 0.3 * MAGNITUDE)
+    if (spectra := observed.spectra) is None:
+        return defaults
+    if spectra.systemic_velocity:
+        defaults["line_shift"] = _measured(*spectra.systemic_velocity)
+    if spectra.narrow_width:
+        defaults["narrow_width"] = _measured(*spectra.narrow_width)
+    elif spectra.oiii_width and not {"narrow_width", "resolution"} & set(overrides):
+        raise InputError(
+            "priors.narrow_width: [O III] widths need the line's intrinsic σ in km/s, "
+            "as in `narrow_width = {normal = [94, 4]}`"
+        )
+    elif overrides.get("narrow_fraction") == 0:
+        defaults["narrow_width"] = 0.0
+    return defaults
 
 
-def _radius_prior(prior: Prior | None, mass: Prior, outer_radius: float) -> Prior:
-    """R_s + μ stays inside the outer radius, or some models would hold no gas."""
-    mass = _physical("log_mass", mass)
+def _measured(value: float, error: float) -> Prior:
+    return normal(float(value), float(error)) if error else float(value)
+
+
+def _physical(name: str, parameter: Parameter, prior: Prior | None) -> Prior:
+    prior = parameter.prior if prior is None else prior
+    if prior is not None:
+        return restrict(name, prior, parameter.range, "its physical range")
+    if name == "resolution":
+        raise InputError(
+            "priors.resolution: give the instrumental σ in km/s, as in `resolution = 300`, "
+            "or give widths for each epoch with the spectra"
+        )
+    raise InputError(f"priors.{name}: is required, as it has no default")
+
+
+def _size_prior(name: str, prior: Prior | None, mass: Prior, outer_radius: float) -> Prior:
+    """R_s plus the size stays inside the outer radius, or some models would hold no gas."""
     if isinstance(mass, Distribution):
         mass = min(mass.high, mass.centre + 6 * mass.width) if mass.shape == "normal" else mass.high
     horizon = schwarzschild_radius(mass)
@@ -94,29 +175,26 @@ def _radius_prior(prior: Prior | None, mass: Prior, outer_radius: float) -> Prio
             f"{outer_radius:.3g} light-days; lower the prior, or raise model.outer_radius"
         )
     return restrict(
-        "mu",
+        name,
         log_uniform(1.02e-3, max(outer_radius, 2e-3)) if prior is None else prior,
         (0, outer_radius - horizon),
         "the radii inside model.outer_radius",
     )
 
 
-def _epoch_widths(given: Prior | list[Prior] | None, spectra: Spectra) -> dict[str, Prior]:
-    measured: dict[str, EpochWidths] = {
-        name: widths
-        for name in ("resolution", "oiii_width")
-        if (widths := getattr(spectra, name)) is not None
-    }
-    if len(measured) + (given is not None) > 1:
-        raise InputError("the resolution is given twice: under [priors], and with the spectra")
+def _epoch_widths(given: Prior | list[Prior] | None, spectra: Spectra | None) -> dict[str, Prior]:
+    """What the job gives under [priors] replaces what came with the spectra."""
+    if spectra is None:
+        return {}
     if isinstance(given, list):
         if len(given) != len(spectra.time):
             raise InputError(
                 f"priors.resolution: has {len(given)} entries for {len(spectra.time)} usable epochs"
             )
         return {f"resolution[{epoch}]": prior for epoch, prior in enumerate(given)}
-    return {
-        f"{name}[{epoch}]": normal(float(width), float(error)) if error else float(width)
-        for name, widths in measured.items()
-        for epoch, (width, error) in enumerate(zip(widths.width, widths.error, strict=True))
-    }
+    name = "resolution" if spectra.resolution else "oiii_width"
+    widths: EpochWidths | None = getattr(spectra, name)
+    if given is not None or widths is None:
+        return {}
+    pairs = zip(widths.width, widths.error, strict=True)
+    return {f"{name}[{epoch}]": _measured(*pair) for epoch, pair in enumerate(pairs)}

@@ -12,7 +12,7 @@ from hpcblr.workflow.run import Progress
 
 def describe(progress: Progress) -> str:
     if progress.building:
-        return f"building level {progress.levels}"
+        return f"building level {progress.levels}" if progress.levels > 1 else "exploring the prior"
     text = (
         f"sampling at T = {progress.temperature:g}, ESS {progress.ess:.0f}/{progress.target_ess:g}"
     )

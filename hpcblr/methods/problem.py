@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ class Problem(ABC):
     """What else the likelihood depends on, by job key. A run resumes only if it is unchanged."""
     notes: Sequence[str] = ()
     """What the user should know, such as how many pixels were masked."""
+    facts: Mapping[str, Any] = MappingProxyType({})
+    """What later analysis may want and the likelihood does not use, such as the luminosity."""
     max_fidelity = 0
     """0 for a likelihood that is exact."""
     direct = False

@@ -7,43 +7,42 @@ from scipy.special import softmax
 
 from hpcblr.base import Floats
 from hpcblr.blr.clouds import cloud_spectra, cloud_uniforms, draw_clouds
-from hpcblr.blr.forward import mean_flux
-from hpcblr.blr.priors import NAMES
-from hpcblr.data import Spectra
-from hpcblr.methods.reverberation import Reverberation
+from hpcblr.blr.simulation import SimulatedNoise
+from hpcblr.methods.line_model import LineModel
 
 N_CLOUDS = 2**19
+N_TRIALS = 4096
 
 
-def observe(model: Reverberation, rng: np.random.Generator) -> tuple[Spectra, dict[str, float]]:
-    """Noisy spectra in place of the model's own, and the truth behind them."""
-    blank = model.spectra
-    x = _prior_draw(model, rng)
+def observe(
+    model: LineModel, noise: SimulatedNoise, rng: np.random.Generator
+) -> tuple[Floats, dict[str, float]]:
+    """Noisy fluxes (epochs, pixels) in place of the model's own, and the truth behind them."""
+    x, observed = _prior_draw(model, rng), model.observed
     values, forward = model.space.values(x)[0], model.forward(0)
     p = model.space.named(values)
-    clouds = draw_clouds(p, model.timeline.outer_radius, cloud_uniforms(N_CLOUDS, rng))
-    resolution = forward.instrument.resolution(values) * np.ones(len(blank.time))
+    clouds = draw_clouds(model.setup, p, cloud_uniforms(N_CLOUDS, rng))
+    resolution = forward.instrument.resolution(values) * np.ones(len(observed.time))
     clean = model.mean_flux * cloud_spectra(
-        clouds, p, blank, resolution, model.timeline.nodes, forward.continuum(values)
+        model.setup, p, clouds, resolution, forward.continuum(values)
     )
-    noise = np.where(blank.usable, blank.error, 0) * rng.standard_normal(clean.shape)
-    spectra = replace(blank, flux=np.where(blank.usable, clean + noise, 0))
+    flux = noise.added_to(clean, observed, rng)
 
-    truth = {name: p[name] for name in NAMES if name in p}
+    truth = {name: p[name] for name in model.parameters if name in p and "[" not in name}
     truth |= {name: float(column[0]) for name, column in model.quantities(x, 3).items()}
     # A fit measures the line's flux against the mean of the data that it is given.
-    truth["line_flux"] *= model.mean_flux / mean_flux(spectra)
-    return spectra, truth
+    truth["line_flux"] *= model.mean_flux / replace(observed, flux=flux).mean_flux
+    return flux, truth
 
 
-def _prior_draw(model: Reverberation, rng: np.random.Generator) -> Floats:
-    """One row of coordinates, with the continuum's hyperparameters drawn given its light curve."""
+def _prior_draw(model: LineModel, rng: np.random.Generator) -> Floats:
+    """One row of coordinates, with the tilted ones resampled by the prior's further factor."""
     x = rng.standard_normal((1, model.layout.n_coordinates))
-    hyper = slice(model.layout.n_joint, model.layout.n_saved)
-    trials = rng.standard_normal((4096 if model.layout.separate else 1, model.layout.separate))
+    tilted = [place for place, name in enumerate(model.space.free) if name in model.tilted]
+    trials = rng.standard_normal((N_TRIALS if tilted else 1, len(tilted)))
     log_weights = np.empty(len(trials))
     for i, trial in enumerate(trials):
-        x[0, hyper] = trial
+        x[0, tilted] = trial
         log_weights[i] = model.log_prior(x[0])
-    x[0, hyper] = trials[rng.choice(len(trials), p=softmax(log_weights))]
+    x[0, tilted] = trials[rng.choice(len(trials), p=softmax(log_weights))]
     return x

@@ -1,6 +1,6 @@
 """Names, units and priors."""
 
-from hpcblr.parameters.catalogue import CATALOGUE, Parameter, describe
+from hpcblr.parameters.catalogue import CATALOGUE, Parameter
 from hpcblr.parameters.priors import Distribution, Prior, PriorField
 from hpcblr.parameters.space import Layout, Space, restrict
 
@@ -12,6 +12,5 @@ __all__ = [
     "Prior",
     "PriorField",
     "Space",
-    "describe",
     "restrict",
 ]

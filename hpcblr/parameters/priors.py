@@ -9,7 +9,6 @@ from pydantic import PlainSerializer, PlainValidator
 
 Shape = Literal["uniform", "log_uniform", "uniform_cos", "normal"]
 Row = tuple[float, float, float, float, float]
-STANDARD_NORMAL: Row = (0, 0, 1, 0, 1)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hpcblr.base import Floats, InputError
 from hpcblr.parameters._transform import transform
-from hpcblr.parameters.priors import STANDARD_NORMAL, Distribution, Prior
+from hpcblr.parameters.priors import Distribution, Prior
 
 
 def restrict(name: str, prior: Prior, limits: tuple[float, float], reason: str) -> Prior:
@@ -60,15 +60,16 @@ class Space:
         self.free = list(free)
         latent = range(len(priors), len(priors) + n_latent)
         self.places = np.array([*map(self.index.__getitem__, free), *latent], int)
-        rows = [p.row for p in free.values()] + [STANDARD_NORMAL] * n_latent
-        self.rows = np.array(rows, float).reshape(-1, 5)
+        self.rows = np.array([prior.row for prior in free.values()], float).reshape(-1, 5)
         fixed = [np.nan if isinstance(p, Distribution) else p for p in self.priors.values()]
         self.template = np.r_[fixed, np.zeros(n_latent)]
 
     def values(self, x: Floats) -> Floats:
         """All values (samples, values) from coordinates (samples, coordinates)."""
         values = self.template[None].repeat(len(x), axis=0)
-        values[:, self.places] = transform(self.rows, np.ascontiguousarray(x, float))
+        n_free = len(self.free)
+        values[:, self.places[:n_free]] = transform(self.rows, np.ascontiguousarray(x, float))
+        values[:, len(self.index) :] = x[:, n_free:]
         return values
 
     def deviates(self, name: str, edges: tuple[float, ...]) -> tuple[float, ...]:

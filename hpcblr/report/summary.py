@@ -56,8 +56,9 @@ def terminal(summary: Summary) -> Iterator[RenderableType]:
         rule = "automatic" if summary["automatic_temperature"] else "given"
         evidence = with_error(summary["log_evidence"], summary["log_evidence_error"])
         yield Text(f"T = {summary['temperature']:g} ({rule}), ln Z = {evidence}")
+    levels = f"{summary['levels']} levels, " * (summary["levels"] > 1)
     yield Text(
-        f"{summary['levels']} levels, {summary['likelihood_calls']:,} likelihood calls, "
+        f"{levels}{summary['likelihood_calls']:,} likelihood calls, "
         f"{summary['cpu_seconds']:.0f} CPU-seconds"
     )
     yield from (Text(f"Note: {note}") for note in summary["notes"])

@@ -20,6 +20,8 @@ class Header:
     priors: dict[str, dict[str, Any]]
     """Those in force: {"fixed": value}, or the fields of a `Distribution`."""
     truth: dict[str, float]
+    facts: dict[str, Any]
+    """Such as `line` and `log_l5100`, where they are known."""
     columns: list[str]
     watched: list[str]
     units: dict[str, str]

@@ -85,6 +85,14 @@ class Job(Section):
 JobLike = str | PathLike[str] | Mapping[str, Any] | Job
 
 
+def _given(table: Section) -> dict[str, Any]:
+    """The keys that were set, with arrays and users' classes as they are."""
+    values = {key: value for key, value in table if key in table.model_fields_set}
+    return {
+        k: _given(value) if isinstance(value, Section) else value for k, value in values.items()
+    }
+
+
 def load_job(job: JobLike, overrides: Mapping[str, Any] | None = None) -> Job:
     """A job from a file, a mapping or a job. `overrides` has dotted keys.
 
@@ -92,8 +100,7 @@ def load_job(job: JobLike, overrides: Mapping[str, Any] | None = None) -> Job:
     """
     source = "job"
     if isinstance(job, Job):
-        arrays = {f"{key}.data": getattr(table, "data", None) for key, table in job}
-        document = overridden(job.document(), {k: v for k, v in arrays.items() if v is not None})
+        document = _given(job)
     elif isinstance(job, Mapping):
         document = anchored(job, Path())
     else:

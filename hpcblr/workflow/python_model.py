@@ -27,14 +27,9 @@ class PythonModel(Problem):
                 raise InputError(f"priors.{name}: {error}") from None
         self.function, self.space = function, Space(parsed)
         self.columns = self.watched = self.space.free
-        if not self.columns:
-            raise InputError("Every parameter is fixed, so there is nothing to sample.")
         self.layout = Layout((len(self.columns),))
         self.settings = {"parameters": list(priors)}
-        self.parameters = {
-            name: Parameter(name, "", r"\mathrm{" + name.replace("_", r"\_") + "}", "")
-            for name in priors
-        }
+        self.parameters = {name: Parameter.called(name) for name in priors}
         self._callback = Callback(
             len(self.columns), lambda x: self._at(self.space.values(x[None])[0])
         )

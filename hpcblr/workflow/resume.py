@@ -34,14 +34,17 @@ class Task:
 
 def open_record(task: Task, output: Path | None, overwrite: bool) -> Record:
     problem, options = task.problem, task.sampler
+    if not problem.layout.n_saved:
+        raise InputError("Every parameter is fixed, so there is nothing to fit.")
     setup = {"method": task.method, **problem.settings}
     header = Header(
         name=task.name,
         method=task.method,
         job=task.job,
         setup=setup | {"sampler.seed": options.seed, "sampler.particles": options.particles},
-        priors={name: _stored(prior) for name, prior in problem.space.priors.items()},
+        priors={n: _stored(p) for n, p in problem.space.priors.items() if n in problem.parameters},
         truth=task.truth,
+        facts=dict(problem.facts),
         columns=list(problem.columns),
         watched=list(problem.watched),
         units={name: parameter.unit for name, parameter in problem.parameters.items()},

@@ -38,7 +38,7 @@ def test_face_on_line_is_shaped_by_gravitational_redshift(problem):
     )
     found = problem.forward(2).spectra(values)
     assert c.error(found, c.oracle(problem, values)) < 0.15
-    velocity = SPEED_OF_LIGHT * (problem.spectra.wavelength / 4861.33 - 1)
+    velocity = SPEED_OF_LIGHT * (problem.observed.spectra.wavelength / 4861.33 - 1)
     assert np.average(velocity, weights=found.mean(axis=0)) > 250
 
 
@@ -60,7 +60,7 @@ def test_any_wavelength_grid(grid):
 
 
 def test_perfect_resolution():
-    problem = c.model(resolution=0)
+    problem = c.model(*c.observations(pixels=16), resolution=0)
     values = c.values_at(problem, narrow_width=200)
     assert c.error(problem.forward(3).spectra(values), c.oracle(problem, values, 2**19)) < 0.15
 
@@ -68,18 +68,19 @@ def test_perfect_resolution():
 @pytest.mark.parametrize("source", ["resolution", "oiii_width"])
 def test_resolution_by_epoch(source):
     curve, spectra = c.observations()
-    widths = np.linspace(80, 500, len(spectra.time))
+    widths = np.r_[80, np.linspace(250, 500, len(spectra.time) - 1)]
     spectra = replace(spectra, **{source: EpochWidths(widths, 0 * widths)})
     problem = c.model(curve, spectra, narrow_width=100)
     values = c.values_at(problem)
     expected = widths if source == "resolution" else np.sqrt(np.maximum(widths**2 - 100**2, 0))
     np.testing.assert_allclose(problem.forward(0).instrument.resolution(values), expected)
-    assert c.error(problem.forward(2).spectra(values), c.oracle(problem, values)) < 0.15
+    # Unblurred, the first epoch would show the noise of the oracle's clouds.
+    assert c.error(problem.forward(2).spectra(values)[1:], c.oracle(problem, values)[1:]) < 0.15
 
 
 def test_likelihood_is_half_chi_squared_and_ignores_masked_pixels(problem):
     values = c.values_at(problem)
-    noise = np.random.default_rng(0).standard_normal(problem.spectra.flux.shape)
+    noise = np.random.default_rng(0).standard_normal(problem.observed.flux.shape)
     spectra = c.with_flux(problem, values, noise)
     masked = np.abs(noise) > 1.5
     spectra = replace(
@@ -138,7 +139,7 @@ def test_edges_of_the_physical_ranges_are_finite(problem):
 def test_sizes_match_clouds(problem):
     uniforms = cloud_uniforms(2**16, np.random.default_rng(0))
     for values in c.varied_models(problem, 6, np.random.default_rng(3)):
-        clouds = draw_clouds(problem.space.named(values), problem.timeline.outer_radius, uniforms)
+        clouds = draw_clouds(problem.setup, problem.space.named(values), uniforms)
         found = problem.forward(1).sizes(values[None])
         for name, x in (("r", clouds.radius), ("tau", clouds.lag)):
             median = np.quantile(x, 0.5, weights=clouds.weight, method="inverted_cdf")

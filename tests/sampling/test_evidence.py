@@ -84,10 +84,15 @@ def test_ess_grows_with_the_run_and_never_exceeds_kish():
 
 def test_a_long_run_is_thinned(monkeypatch):
     monkeypatch.setattr("hpcblr.workflow.run.MAX_SAMPLES", 0)
-    monkeypatch.setattr("hpcblr.workflow.run.SAMPLES_PER_ESS", 1)
-    result, _ = run(known.correlated_gaussian(3), particles=16, depth=6, target_ess=700)
-    assert result.record.state.thin > 25
+    monkeypatch.setattr("hpcblr.workflow.run.SAMPLES_PER_ESS", 0)
+    function, priors, log_evidence = known.correlated_gaussian(3)
+    result = hpcblr.sample(
+        function, priors, particles=16, depth=6, target_ess=1e5, max_calls=200_000
+    )
+    assert result.record.state.thin >= 100
     assert len(result.record.state.samples) <= 1600
+    summary = result.summary()
+    assert abs(summary["log_evidence"] - log_evidence) < 3 * summary["log_evidence_error"]
 
 
 @pytest.mark.parametrize(

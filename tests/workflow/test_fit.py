@@ -155,8 +155,8 @@ def test_simulation_on_a_real_cadence_draws_from_the_priors(tiny_job, tmp_path):
     assert jobs[0].truth["mu"] == jobs[1].truth["mu"] == 3
     assert jobs[0].truth["log_mass"] != jobs[1].truth["log_mass"]
     real, simulated = load_job(tiny_job).problem(), jobs[0].problem()
-    np.testing.assert_allclose(simulated.spectra.time, real.spectra.time)
-    np.testing.assert_allclose(simulated.spectra.error, real.spectra.error)
+    np.testing.assert_allclose(simulated.observed.time, real.observed.time)
+    np.testing.assert_allclose(simulated.observed.error, real.observed.error)
     np.testing.assert_allclose(simulated.continuum.flux, real.continuum.flux)
 
 
@@ -173,4 +173,4 @@ def test_another_codes_simulation_is_fitted_at_its_truth(test_data):
     }
     values = campaigns.values_at(problem, **truth, narrow_fraction=0)
     values[len(problem.space.index) :] = 0
-    assert -2 * problem.log_likelihood_at(values[None], 3)[0] / problem.spectra.flux.size < 1.15
+    assert -2 * problem.log_likelihood_at(values[None], 3)[0] / problem.observed.flux.size < 1.15

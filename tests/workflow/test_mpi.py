@@ -88,5 +88,5 @@ def test_serial_fit_needs_no_mpi(tiny_job, tmp_path):
     script = "import sys; sys.modules['mpi4py'] = None; from hpcblr.cli import main; main()"
     outcome = python("-c", script, "fit", tiny_job, "-o", tmp_path / "out.h5", SLURM_NTASKS="8")
     assert outcome.returncode == 0, outcome.stderr
-    assert "building level" in outcome.stderr
+    assert "exploring the prior; 0 calls" in outcome.stderr
     assert "\x1b" not in outcome.stderr + outcome.stdout

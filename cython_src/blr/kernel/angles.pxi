@@ -18,7 +18,7 @@ cdef class Angles(Stage):
     cdef Dynamics dynamics
     cdef const float[:, ::1] points, basis
     cdef const double[::1] nodes
-    cdef int theta_i, theta_o, gamma, n_points, n_panels, n_speeds
+    cdef int theta_i, theta_o, gamma, n_points, n_panels, n_speeds, size
 
     def __init__(self, index, Dynamics dynamics, uniforms, int n_panels, int n_speeds):
         self.dynamics, self.n_panels, self.n_speeds = dynamics, n_panels, n_speeds
@@ -36,18 +36,17 @@ cdef class Angles(Stage):
             @ np.linalg.inv(legendre.legvander(nodes, LANES - 1))
         )
         self.nodes = ((2 * np.arange(n_panels)[:, None] + 1 + nodes) / n_panels - 1).ravel()
-        Stage.__init__(
-            self, [self.theta_i, self.theta_o, self.gamma, *dynamics.inputs], [],
-            (dynamics.n_populations, n_panels, n_speeds, LANES),
-        )
+        self.size = dynamics.n_populations * n_panels * n_speeds * LANES
+        inputs = [self.theta_i, self.theta_o, self.gamma, *dynamics.inputs]
+        Stage.__init__(self, inputs, [], self.size + 1)
 
     cdef double projection(self, const double* values) noexcept nogil:
         """The largest |a|: the sine of the steepest orbit's inclination."""
         return max(sin(min(values[self.theta_i] + values[self.theta_o], 90.0) * RADIANS), 1e-6)
 
     cdef double reach(self, const double* values) except? -1 nogil:
-        """The largest |s|."""
-        return self.dynamics.reach(values, self.projection(values))
+        """The largest |s|, which the output holds after the histograms."""
+        return (<float*>self.get(values))[self.size]
 
     cdef void project(self, const double* values, int start, float* a, float* b) noexcept nogil:
         """a = n·e_r and b = n·e_φ for BLOCK points (Pancoast 2014, eq. 7)."""
@@ -73,9 +72,7 @@ cdef class Angles(Stage):
     cdef int compute(self, const double* values, void* out) except -1 nogil:
         cdef float a[BLOCK]
         cdef float b[BLOCK]
-        cdef float radial[BLOCK]
-        cdef float tangential[BLOCK]
-        cdef float turbulent[BLOCK]
+        cdef Velocities v
         cdef int a_bin[BLOCK]
         cdef int panel_start[BLOCK]
         cdef int forward[BLOCK]
@@ -83,31 +80,33 @@ cdef class Angles(Stage):
         cdef int n_speeds = self.n_speeds, size = self.n_panels * n_speeds
         cdef int last_speed = n_speeds - 1, last_bin = self.n_panels * A_BINS - 1
         cdef float a_middle = 0.5 * (last_bin + 1), a_scale = a_middle / self.projection(values)
-        cdef float s_middle = 0.5 * n_speeds, s_scale = s_middle / self.reach(values)
+        cdef float reach = self.dynamics.prepare(values, self.projection(values))
+        cdef float s_middle = 0.5 * n_speeds, s_scale = s_middle / reach
         cdef float centre, offset
         cdef const lanes* basis = <const lanes*>&self.basis[0, 0]
         cdef lanes* histogram
         cdef lanes share
         cdef int block, population, i, k, j
 
-        memset(out, 0, self.dynamics.n_populations * size * sizeof(lanes))
+        memset(out, 0, self.size * sizeof(float))
+        (<float*>out)[self.size] = reach
+        for i in range(BLOCK):
+            v.radial[i], v.tangential[i], v.turbulent[i], v.weight[i] = 0, 1, 0, 1
         for block in range(self.n_points // BLOCK):
             self.project(values, block * BLOCK, a, b)
             for i in range(BLOCK):
                 k = min(max(<int>(a_middle + a_scale * a[i]), 0), last_bin)
                 a_bin[i], panel_start[i] = k % A_BINS, k // A_BINS * n_speeds
             for population in range(self.dynamics.n_populations):
-                self.dynamics.velocities(
-                    values, population, block * BLOCK, radial, tangential, turbulent
-                )
+                self.dynamics.fill(values, population, block * BLOCK, &v)
                 for i in range(BLOCK):
-                    centre = s_middle - s_scale * radial[i] * a[i]
-                    offset = s_scale * (turbulent[i] - tangential[i] * b[i])
+                    centre = s_middle - s_scale * v.radial[i] * a[i]
+                    offset = s_scale * (v.turbulent[i] - v.tangential[i] * b[i])
                     forward[i] = panel_start[i] + min(max(<int>(centre + offset), 0), last_speed)
                     backward[i] = panel_start[i] + min(max(<int>(centre - offset), 0), last_speed)
                 histogram = <lanes*>out + population * size
                 for i in range(BLOCK):
-                    share, k, j = basis[a_bin[i]], forward[i], backward[i]
+                    share, k, j = v.weight[i] * basis[a_bin[i]], forward[i], backward[i]
                     histogram[k] = histogram[k] + share
                     histogram[j] = histogram[j] + share
         return 0
@@ -162,7 +161,20 @@ cdef class Emission(Stage):
             total[n_speeds + 1] = running
         return 0
 
-    cdef void directions(self, const double* values, double* weight, double* mean, int n) noexcept nogil:
+    cdef double mean_delay(self, const double* values) except? -1 nogil:
+        """The mean of 1 − a."""
+        cdef const float* totals = <float*>self.get(values)
+        cdef int rows = self.angles.n_speeds + 2, node
+        cdef double total = 0, moment = 0, weight
+        for node in range(self.angles.nodes.shape[0]):
+            weight = totals[((node // LANES + 1) * rows - 1) * LANES + node % LANES]
+            total += weight
+            moment += weight * self.angles.nodes[node]
+        return 1 - self.angles.projection(values) * moment / total
+
+    cdef void directions(
+        self, const double* values, double* weight, double* mean, int n
+    ) noexcept nogil:
         """The emitted weight in n bins of a, summing to 1, and the mean of a in each."""
         cdef float a[BLOCK]
         cdef float b[BLOCK]

@@ -39,60 +39,109 @@ cdef class ConditionedWalk(Stage):
         row[0] = log_marginal
         return 0
 
-    cdef double log_marginal(self, const double* values) except? -1 nogil:
-        return (<double*>self.get(values))[3 * self.steps.shape[0]]
+
+cdef class LightCurvePrior(PriorFactor):
+    """The continuum light curve's marginal likelihood. It is used here, once, and not tempered."""
+
+    cdef ConditionedWalk walk
+
+    def __init__(self, ConditionedWalk walk):
+        self.walk = walk
+
+    cdef double log_density(self, const double* values) except? -1 nogil:
+        return (<double*>self.walk.get(values))[3 * self.walk.steps.shape[0]]
 
 
 cdef class Continuum(Stage):
-    """The continuum at the nodes of `walk`, from one standard normal for each."""
+    """The continuum at the nodes of `walk`, from one standard normal for each.
+
+    If `logarithmic`, the walk is in ln C, and C is 1 at the last node.
+    """
 
     cdef ConditionedWalk walk
     cdef int first, n_nodes
+    cdef bint logarithmic
 
-    def __init__(self, ConditionedWalk walk, int first):
+    def __init__(self, ConditionedWalk walk, int first, bint logarithmic):
+        self.logarithmic = logarithmic
         self.walk, self.first, self.n_nodes = walk, first, len(walk.steps)
         Stage.__init__(self, range(first, first + self.n_nodes), [walk], self.n_nodes, np.float64)
 
     cdef int compute(self, const double* values, void* out) except -1 nogil:
         cdef const double* rows = <double*>self.walk.get(values)
         cdef const double* normals = values + self.first
+        cdef double* path = <double*>out
         cdef double level = 0
         cdef int i
         for i in range(self.n_nodes - 1, -1, -1):
             level = (rows[3 * i] + rows[3 * i + 2] * normals[i]) + rows[3 * i + 1] * level
-            (<double*>out)[i] = level
+            path[i] = level
+        if self.logarithmic:
+            for i in range(self.n_nodes):
+                path[i] = exp(min(path[i] - path[self.n_nodes - 1], 20.0))
+        return 0
+
+
+cdef class Driver(Stage):
+    """What the line follows: max(C + trend, 0)^(1 + δ), or C + trend if there is no δ.
+
+    `trends` (terms, nodes) are multiplied by the values at `places`.
+    """
+
+    cdef Continuum continuum
+    cdef const double[:, ::1] trends
+    cdef const int[::1] places
+    cdef int delta
+
+    def __init__(self, index, Continuum continuum, places, trends):
+        self.continuum, self.trends, self.places = continuum, trends, np.array(places, np.intc)
+        self.delta = index.get("delta", -1)
+        inputs = places + [self.delta] * (self.delta >= 0)
+        Stage.__init__(self, inputs, [continuum], continuum.n_nodes, np.float64)
+
+    cdef int compute(self, const double* values, void* out) except -1 nogil:
+        cdef double* path = <double*>out
+        cdef int n = self.continuum.n_nodes, term, i
+        memcpy(path, self.continuum.get(values), n * sizeof(double))
+        for term in range(self.places.shape[0]):
+            for i in range(n):
+                path[i] += values[self.places[term]] * self.trends[term, i]
+        if self.delta >= 0:
+            for i in range(n):
+                path[i] = exp(min((1 + values[self.delta]) * log(path[i]), 20.0)) if path[i] > 0 else 0
         return 0
 
 
 cdef class Echoes(Stage):
-    """C − 1 before each epoch, averaged over each bin of lag: (epochs + 1, lags).
+    """C − 1 before each epoch, averaged over each bin of lag: (epochs + 1, lags + 1).
 
     The continuum is linear between its nodes. Averaging it, where reading it at one lag would
     alias its flickering, lets the bins widen with lag. The last row is ones, so that one product
-    with the transfer function also gives the mean profile.
+    with the transfer function also gives the mean profile. The last column is otherwise zero.
     """
 
-    cdef Continuum continuum
+    cdef Stage continuum
+    cdef const double[::1] steps
     cdef const int[:, ::1] nodes
     cdef const double[:, ::1] offsets
     cdef const double[::1] per_width
     cdef double[:, ::1] pieces
     cdef double[::1] integrals
 
-    def __init__(self, Continuum continuum, times, epochs, lag_edges):
-        self.continuum = continuum
+    def __init__(self, Stage continuum, times, epochs, lag_edges):
+        self.continuum, self.steps = continuum, np.diff(times)
         wanted = epochs[:, None] - lag_edges
         nodes = np.clip(np.searchsorted(times, wanted) - 1, 0, len(times) - 2)
         self.nodes, self.offsets = nodes.astype(np.intc), wanted - times[nodes]
         self.per_width = 1 / np.diff(lag_edges)
         self.pieces, self.integrals = np.zeros((len(times), 3)), np.zeros(len(lag_edges))
-        Stage.__init__(self, [], [continuum], (len(epochs) + 1, len(lag_edges) - 1))
+        Stage.__init__(self, [], [continuum], (len(epochs) + 1, len(lag_edges)))
         for output in self.outputs:
             output[len(epochs)] = 1
 
     cdef int compute(self, const double* values, void* out) except -1 nogil:
         cdef const double* flux = <double*>self.continuum.get(values)
-        cdef const double* steps = &self.continuum.walk.steps[0]
+        cdef const double* steps = &self.steps[0]
         cdef const double* per_width = &self.per_width[0]
         cdef double* integrals = &self.integrals[0]
         cdef double* pieces = &self.pieces[0, 0]
@@ -101,7 +150,7 @@ cdef class Echoes(Stage):
         cdef double area = 0, offset
         cdef int n_lags = self.per_width.shape[0], i, epoch
         # The integral of C − 1 is a quadratic between nodes.
-        for i in range(self.continuum.n_nodes - 1):
+        for i in range(self.steps.shape[0]):
             pieces[3 * i], pieces[3 * i + 1] = area, flux[i] - 1
             pieces[3 * i + 2] = (flux[i + 1] - flux[i]) / (2 * steps[i])
             area += ((flux[i] + flux[i + 1]) / 2 - 1) * steps[i]
@@ -111,5 +160,5 @@ cdef class Echoes(Stage):
                 integrals[i] = piece[0] + offset * (piece[1] + offset * piece[2])
             for i in range(n_lags):
                 row[i] = (integrals[i] - integrals[i + 1]) * per_width[i]
-            row += n_lags
+            row += n_lags + 1
         return 0

@@ -8,7 +8,7 @@ from libc.math cimport (
     INFINITY, M_PI, M_SQRT1_2, M_SQRT2, cos, erf, exp, expm1, fabs, lgamma, log, log1p, sin, sqrt,
     sqrtf,
 )
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 from scipy.linalg.cython_blas cimport sgemm
 from scipy.special.cython_special cimport gammainc
 
@@ -20,6 +20,7 @@ include "stage.pxi"
 include "dynamics.pxi"
 include "angles.pxi"
 include "radii.pxi"
+include "sizes.pxi"
 include "transfer.pxi"
 include "continuum.pxi"
 include "instrument.pxi"

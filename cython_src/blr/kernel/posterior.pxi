@@ -4,13 +4,13 @@ from cpython.object cimport PyObject
 cdef class Posterior:
     """The stages as a target for the sampler.
 
-    Coordinate i of the sampler becomes `values[places[i]]` through the prior `rows[i]`; the other
-    entries of `values` are fixed parameters.
+    Coordinate i of the sampler becomes `values[places[i]]` through the prior `rows[i]`; those
+    beyond the rows are the last values as they stand. The other values are fixed parameters.
     """
 
     cdef Target target
     cdef Line line
-    cdef ConditionedWalk walk
+    cdef PriorFactor factor
     cdef WhiteNoise noise
     cdef const double[:, ::1] rows
     cdef const int[::1] places
@@ -18,11 +18,10 @@ cdef class Posterior:
     cdef object stages
     cdef size_t[::1] addresses
 
-    def __init__(self, values, places, rows, Line line, WhiteNoise noise):
+    def __init__(self, values, places, rows, Line line, WhiteNoise noise, PriorFactor factor):
         self.values, self.places, self.rows = values.copy(), places.astype(np.intc), rows
-        self.last = np.full(len(places), np.nan)
-        self.line, self.noise = line, noise
-        self.walk = line.reverberation.echoes.continuum.walk
+        self.last = np.full(len(rows), np.nan)
+        self.line, self.noise, self.factor = line, noise, factor
         self.stages = [line, *noise.upstream]
         for stage in self.stages:
             self.stages.extend([s for s in stage.upstream if s not in self.stages])
@@ -45,8 +44,9 @@ cdef class Posterior:
         return result if result == result else -INFINITY  # an overflow is a hopeless model
 
     cdef void set_values(self, const double* x) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.last.shape[0]):
+        cdef Py_ssize_t n = self.last.shape[0], i
+        memcpy(&self.values[self.places[n]], x + n, (self.places.shape[0] - n) * sizeof(double))
+        for i in range(n):
             if x[i] != self.last[i]:
                 self.last[i] = x[i]
                 self.values[self.places[i]] = from_normal(&self.rows[i, 0], x[i])
@@ -54,7 +54,7 @@ cdef class Posterior:
 
 cdef double _log_prior(void* model, const double* x) except? -1 nogil:
     (<Posterior>model).set_values(x)
-    return (<Posterior>model).walk.log_marginal(&(<Posterior>model).values[0])
+    return (<Posterior>model).factor.log_density(&(<Posterior>model).values[0])
 
 
 cdef double _log_likelihood(void* model, const double* x) except? -1 nogil:

@@ -5,114 +5,199 @@ cdef inline double schwarzschild_radius(double log_mass) noexcept nogil:
     return SCHWARZSCHILD_SUN * exp(2.302585092994046 * log_mass)
 
 
-cdef class Shells(Stage):
-    """A radial profile as (2, shells): each shell's share of the gas, and its mean radius."""
+ctypedef struct Extent:
+    double inner, outer  # of all the gas
+    double low, high  # of all but its faint tails
+    double scale  # the radius at which radial weights are 1
 
-    cdef int n_shells
 
-    cdef double enclosed(self, const double* values, double radius) except? -1 nogil:
-        """The share of the gas inside a radius."""
+cdef class Profile:
+    """How much gas there is at each radius."""
+
+    cdef readonly object inputs
+
+    cdef int prepare(self, const double* values, Extent* extent) except -1 nogil:
         with gil:
             raise NotImplementedError
 
+    cdef void inside(self, double radius, double* mass, double* moment) noexcept nogil:
+        """∫ p dr and ∫ r p dr up to a radius, in any one normalisation, after `prepare`."""
 
-ctypedef struct ShiftedGamma:
-    double start, shape, scale
 
-
-cdef class GammaShells(Shells):
+cdef class GammaProfile(Profile):
     """r = R_s + μF + μβ²(1 − F) g with g ~ Gamma(1/β²), cut at r_out (Pancoast 2014, eqs. 2-5)."""
 
     cdef int log_mass, mu, beta, fraction
-    cdef double outer_radius
+    cdef double outer_radius, start, shape, scale, log_gamma
 
-    def __init__(self, index, double outer_radius, int n_shells):
-        self.log_mass, self.mu = index["log_mass"], index["mu"]
-        self.beta, self.fraction = index["beta"], index["F"]
-        self.outer_radius, self.n_shells = outer_radius, n_shells
-        Stage.__init__(
-            self, [self.log_mass, self.mu, self.beta, self.fraction], [], (2, n_shells), np.float64
-        )
+    def __init__(self, index, double outer_radius):
+        self.inputs = [index[name] for name in ("log_mass", "mu", "beta", "F")]
+        self.log_mass, self.mu, self.beta, self.fraction = self.inputs
+        self.outer_radius = outer_radius
 
-    cdef ShiftedGamma distribution(self, const double* values) noexcept nogil:
+    cdef int prepare(self, const double* values, Extent* extent) except -1 nogil:
         # The floors make a ring of no width a very thin one.
         cdef double mu = values[self.mu], beta = max(values[self.beta], 1e-3)
-        return ShiftedGamma(
-            schwarzschild_radius(values[self.log_mass]) + mu * values[self.fraction],
-            1 / (beta * beta),
-            mu * beta * beta * max(1 - values[self.fraction], 1e-6),
-        )
-
-    cdef double enclosed(self, const double* values, double radius) except? -1 nogil:
-        cdef ShiftedGamma d = self.distribution(values)
-        if radius <= d.start:
-            return 0
-        return gammainc(d.shape, (min(radius, self.outer_radius) - d.start) / d.scale)
-
-    cdef int compute(self, const double* values, void* out) except -1 nogil:
-        cdef double* mass = <double*>out
-        cdef double* radius = mass + self.n_shells
-        cdef ShiftedGamma d = self.distribution(values)
-        cdef double cut = max(self.outer_radius - d.start, 1e-12) / d.scale
-        cdef double high = min(d.shape + 3.7 * sqrt(d.shape) + 3.5, cut)
-        cdef double low = min(max(d.shape - 3.5 * sqrt(d.shape), 0.0), 0.9 * high)
-        # Edges are even in ln r, except close to the centre, where the gas is too fast to be in
-        # the window. The first and last shells take the tails.
-        cdef double origin = (d.start + 0.02 * values[self.mu]) / d.scale
-        cdef double step = exp(log1p((high - low) / (low + origin)) / self.n_shells)
-        cdef double log_gamma = lgamma(d.shape), edge = low + origin
-        cdef double inner = 0, below = 0, moment_below = 0, outer, total, moment, mean
-        cdef int i
-        for i in range(self.n_shells):
-            edge *= step
-            outer = edge - origin if i < self.n_shells - 1 else cut
-            total = gammainc(d.shape, outer)
-            moment = d.shape * total - exp(d.shape * log(outer) - outer - log_gamma)
-            mass[i] = total - below
-            mean = (moment - moment_below) / max(mass[i], 1e-300)
-            radius[i] = d.start + d.scale * min(max(mean, inner), outer)
-            inner, below, moment_below = outer, total, moment
-        for i in range(self.n_shells):
-            mass[i] /= max(below, 1e-300)
+        self.start = schwarzschild_radius(values[self.log_mass]) + mu * values[self.fraction]
+        self.shape = 1 / (beta * beta)
+        self.scale = mu * beta * beta * max(1 - values[self.fraction], 1e-6)
+        self.log_gamma = lgamma(self.shape)
+        cdef double cut = max(self.outer_radius - self.start, 1e-9 * mu) / self.scale
+        cdef double high = min(self.shape + 3.7 / beta + 3.5, cut)
+        cdef double low = min(max(self.shape - 3.5 / beta, 0.0), 0.9 * high)
+        extent[0] = Extent(self.start, self.start + self.scale * cut,
+                           self.start + self.scale * low, self.start + self.scale * high, mu)
         return 0
 
-
-cdef enum:
-    DIRECTIONS = 32
-
-
-cdef double median_of_product(
-    Shells shells, const double* values, double mean, const double* weight, const double* a, int n
-) except? -1 nogil:
-    """The median of r (1 − a), by bisection below twice its mean."""
-    cdef double half = shells.enclosed(values, INFINITY) / 2, low = 0, step = mean, share
-    cdef int k
-    for _ in range(13):
-        share = 0
-        for k in range(n):
-            if weight[k] > 0:
-                share += weight[k] * shells.enclosed(values, (low + step) / max(1 - a[k], 1e-9))
-        if share < half:
-            low += step
-        step /= 2
-    return low + step
+    cdef void inside(self, double radius, double* mass, double* moment) noexcept nogil:
+        cdef double g = max((radius - self.start) / self.scale, 1e-300)
+        mass[0] = gammainc(self.shape, g)
+        cdef double mean_g = self.shape * mass[0] - exp(self.shape * log(g) - g - self.log_gamma)
+        moment[0] = self.start * mass[0] + self.scale * mean_g
 
 
-def sizes(Shells shells, Emission emission, const double[::1] values):
-    """r_mean, r_median, τ_mean and τ_median, weighted by emission."""
-    cdef const double* mass = <double*>shells.get(&values[0])
-    cdef double weight[DIRECTIONS]
-    cdef double a[DIRECTIONS]
-    cdef double r_mean = 0, tau_mean = 0, one = 1, zero = 0
-    cdef int i
-    emission.directions(&values[0], weight, a, DIRECTIONS)
-    for i in range(shells.n_shells):
-        r_mean += mass[i] * mass[shells.n_shells + i]
-    for i in range(DIRECTIONS):
-        tau_mean += r_mean * weight[i] * (1 - a[i])
-    return (
-        r_mean,
-        median_of_product(shells, &values[0], r_mean, &one, &zero, 1),
-        tau_mean,
-        median_of_product(shells, &values[0], tau_mean, weight, a, DIRECTIONS),
-    )
+cdef class PowerLawProfile(Profile):
+    """p ∝ (r/R₀)^α inside R₀ and (r/R₀)^−α outside, from r_in to r_max, cut at r_out.
+
+    `places` are those of α, R₀, R₀/r_in and r_max/R₀. A single power law has R₀/r_in = 1.
+    """
+
+    cdef double outer_radius, alpha, knee, log_inner
+
+    cdef int[::1] places
+
+    def __init__(self, places, double outer_radius):
+        self.inputs, self.places = places, np.array(places, np.intc)
+        self.outer_radius = outer_radius
+
+    cdef int prepare(self, const double* values, Extent* extent) except -1 nogil:
+        self.alpha, self.knee = values[self.places[0]], values[self.places[1]]
+        self.log_inner = -log(values[self.places[2]])
+        cdef double inner = self.knee / values[self.places[2]], mass, moment
+        cdef double outer = min(self.knee * values[self.places[3]], self.outer_radius)
+        outer = max(outer, inner * (1 + 1e-6))
+        self.inside(outer, &mass, &moment)
+        extent[0] = Extent(inner, outer, inner, outer, moment / mass)
+        return 0
+
+    cdef void inside(self, double radius, double* mass, double* moment) noexcept nogil:
+        cdef double x = log(radius / self.knee), below = min(x, 0.0), above = max(x, 0.0)
+        mass[0] = (exponential_integral(1 + self.alpha, self.log_inner, below)
+                   + exponential_integral(1 - self.alpha, 0, above))
+        moment[0] = self.knee * (exponential_integral(2 + self.alpha, self.log_inner, below)
+                                 + exponential_integral(2 - self.alpha, 0, above))
+
+
+cdef inline double exponential_integral(double rate, double start, double end) noexcept nogil:
+    """∫ exp(rate x) dx"""
+    if rate == 0 or end == start:
+        return end - start
+    return exp(rate * start) * expm1(rate * (end - start)) / rate
+
+
+cdef class PythonProfile(Profile):
+    """`function(values)` returns rows of increasing radii, ∫ p dr and ∫ r p dr."""
+
+    cdef object function
+    cdef const double[:, ::1] table
+    cdef int n_named, cursor
+
+    def __init__(self, inputs, int n_named, function):
+        self.inputs, self.n_named, self.function = inputs, n_named, function
+
+    cdef int prepare(self, const double* values, Extent* extent) except -1 nogil:
+        with gil:
+            self.table = self.function(as_array(values, self.n_named))
+        cdef int last = self.table.shape[1] - 1, low = 0, high = last
+        cdef double total = self.table[1, last]
+        while self.table[1, low + 1] < 1e-4 * total:
+            low += 1
+        while self.table[1, high - 1] > (1 - 1e-4) * total:
+            high -= 1
+        extent[0] = Extent(self.table[0, 0], self.table[0, last], self.table[0, low],
+                           self.table[0, high], self.table[2, last] / total)
+        self.cursor = 0
+        return 0
+
+    cdef void inside(self, double radius, double* mass, double* moment) noexcept nogil:
+        while self.cursor < self.table.shape[1] - 2 and self.table[0, self.cursor + 1] < radius:
+            self.cursor += 1
+        cdef int i = self.cursor
+        cdef double part = (radius - self.table[0, i]) / (self.table[0, i + 1] - self.table[0, i])
+        mass[0] = self.table[1, i] + part * (self.table[1, i + 1] - self.table[1, i])
+        moment[0] = self.table[2, i] + (mass[0] - self.table[1, i]) * (radius + self.table[0, i]) / 2
+
+
+ctypedef struct Shell:
+    double inner, outer, radius  # its edges, and its mean radius by emission
+    double emitted, responding  # its share of the emission, and that times its responsivity
+
+
+cdef class Shells(Stage):
+    """A profile cut into shells, with emissivity (r/μ)^α and responsivity η₀ + η₁ (r/μ)^α.
+
+    Each weight is used if its parameters are in `index`.
+    """
+
+    cdef Profile profile
+    cdef int n_shells, emissivity
+    cdef int responsivity[3]
+
+    def __init__(self, index, Profile profile, int n_shells):
+        self.profile, self.n_shells = profile, n_shells
+        self.emissivity = index.get("emissivity_index", -1)
+        self.responsivity = [index.get(n, -1) for n in ("eta_0", "eta_1", "responsivity_index")]
+        weights = [place for place in [self.emissivity] + list(self.responsivity) if place >= 0]
+        Stage.__init__(self, list(profile.inputs) + weights, [], (n_shells, 5), np.float64)
+
+    cdef int compute(self, const double* values, void* out) except -1 nogil:
+        cdef Extent extent
+        self.profile.prepare(values, &extent)
+        # Radial weights change within a shell, so it is then summed in slices.
+        cdef int n_slices = 4 if self.emissivity >= 0 or self.responsivity[0] >= 0 else 1
+        # Edges are even in ln r, except close to the centre, where the gas is too fast to be in
+        # the window (unless it is made to shine). The first and last shells take the tails.
+        cdef double origin = extent.scale * (0.02 if self.emissivity < 0 else 0)
+        cdef double edge = extent.low + origin, inner = extent.inner, outer
+        cdef double step = exp(log1p((extent.high - extent.low) / edge) / (self.n_shells * n_slices))
+        cdef double below = 0, moment_below = 0, total = 0, upto, moment, mass, radius
+        cdef Shell* shell
+        cdef int i, piece
+        for i in range(self.n_shells):
+            shell = <Shell*>out + i
+            shell[0] = Shell(inner, inner, 0, 0, 0)
+            for piece in range(n_slices):
+                edge *= step
+                outer = edge - origin
+                if i == self.n_shells - 1 and piece == n_slices - 1:
+                    outer = extent.outer
+                self.profile.inside(outer, &upto, &moment)
+                mass = max(upto - below, 1e-300)
+                radius = min(max((moment - moment_below) / mass, inner), outer)
+                if self.emissivity >= 0:
+                    mass *= (radius / extent.scale) ** values[self.emissivity]
+                shell.emitted += mass
+                shell.radius += mass * radius
+                shell.responding += mass * self.responds(values, radius / extent.scale)
+                inner, below, moment_below = outer, upto, moment
+            shell.outer = inner
+            shell.radius = min(max(shell.radius / shell.emitted, shell.inner), inner)
+            total += shell.emitted
+        for i in range(self.n_shells):
+            (<Shell*>out)[i].emitted /= total
+            (<Shell*>out)[i].responding /= total
+        return 0
+
+    cdef inline double responds(self, const double* values, double ratio) noexcept nogil:
+        if self.responsivity[0] < 0:
+            return 1
+        return (values[self.responsivity[0]]
+                + values[self.responsivity[1]] * ratio ** values[self.responsivity[2]])
+
+    cdef double mean_radius(self, const double* values) except? -1 nogil:
+        cdef const Shell* shells = <Shell*>self.get(values)
+        cdef double mean = 0
+        cdef int i
+        for i in range(self.n_shells):
+            mean += shells[i].emitted * shells[i].radius
+        return mean

@@ -6,16 +6,18 @@ cdef class Stage:
 
     cdef readonly object inputs, upstream
     cdef object outputs
-    cdef const int[::1] places
+    cdef const int[:, ::1] runs  # the start and length of each unbroken run of inputs
     cdef double[:, ::1] keys
     cdef void* buffers[2]
+    cdef bint filled[2]
     cdef int kept
 
     def __init__(self, inputs, upstream, shape, dtype=np.float32):
         self.upstream = upstream
-        self.inputs = sorted(set(inputs).union(*[stage.inputs for stage in upstream]))
-        self.places = np.array(self.inputs, np.intc)
-        self.keys = np.full((2, len(self.inputs)), np.nan)
+        self.inputs = np.unique(np.concatenate([inputs, *[s.inputs for s in upstream]])).astype(int)
+        runs = np.split(self.inputs, np.flatnonzero(np.diff(self.inputs) > 1) + 1)
+        self.runs = np.array([(run[0], len(run)) for run in runs], np.intc)
+        self.keys = np.zeros((2, len(self.inputs)))
         self.outputs = [aligned(shape, dtype) for _ in range(2)]
         for slot in range(2):
             self.buffers[slot] = <void*><size_t>self.outputs[slot].ctypes.data
@@ -25,22 +27,27 @@ cdef class Stage:
             raise NotImplementedError
 
     cdef inline bint holds(self, int slot, const double* values) noexcept nogil:
+        cdef const double* key = &self.keys[slot, 0]
         cdef Py_ssize_t i
-        for i in range(self.places.shape[0]):
-            if self.keys[slot, i] != values[self.places[i]]:
+        for i in range(self.runs.shape[0]):
+            if memcmp(key, values + self.runs[i, 0], self.runs[i, 1] * sizeof(double)):
                 return False
-        return True
+            key += self.runs[i, 1]
+        return self.filled[slot]
 
     cdef inline void* get(self, const double* values) except NULL nogil:
         cdef int spare = 1 - self.kept
+        cdef double* key = &self.keys[spare, 0]
         cdef Py_ssize_t i
         if self.holds(self.kept, values):
             return self.buffers[self.kept]
         if not self.holds(spare, values):
-            self.keys[spare, 0] = INFINITY  # so that a failed compute leaves no false key
+            self.filled[spare] = False
             self.compute(values, self.buffers[spare])
-            for i in range(self.places.shape[0]):
-                self.keys[spare, i] = values[self.places[i]]
+            for i in range(self.runs.shape[0]):
+                memcpy(key, values + self.runs[i, 0], self.runs[i, 1] * sizeof(double))
+                key += self.runs[i, 1]
+            self.filled[spare] = True
         return self.buffers[spare]
 
     cdef inline void keep(self, const double* values) noexcept nogil:
@@ -49,3 +56,15 @@ cdef class Stage:
 
     def __call__(self, const double[::1] values):
         return self.outputs[self.get(&values[0]) == self.buffers[1]].copy()
+
+
+cdef class PriorFactor:
+    """A factor of the prior that no single parameter's prior can express."""
+
+    cdef double log_density(self, const double* values) except? -1 nogil:
+        return 0
+
+
+cdef object as_array(const double* values, int n):
+    """A copy of the first n values, for a part that is written in Python."""
+    return np.array(<double[:n]><double*>values)

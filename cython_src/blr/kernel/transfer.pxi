@@ -1,46 +1,53 @@
 cdef class Transfer(Stage):
-    """The transfer function (lags, modes): emitted weight at lag nodes, in cosine modes of ln λ.
+    """The transfer function (lags + 1, modes): responding weight at lag nodes, in cosine modes
+    of ln λ. The last row holds the emission that does not respond.
 
     `cell_edges` are values of λ/λ₀, and `to_modes` has shape (cells, modes). Each shell maps the
     edges back to s through λ/λ₀ = √((1 + v)/(1 − v)) / √(1 − R_s/r), so gas at or beyond the
-    speed of light is never counted.
+    speed of light is never counted. If not `relativistic`, λ/λ₀ = 1 + v.
     """
 
     cdef Emission emission
     cdef Shells shells
     cdef const double[::1] lags
-    cdef const float[::1] squared_edges
+    cdef const float[::1] edges
     cdef const float[:, ::1] to_modes
     cdef float[:, ::1] binned, by_node
     cdef float[::1] by_cell, fractions
     cdef int[::1] bins, cursors
     cdef int log_mass, line_shift
+    cdef bint relativistic
 
-    def __init__(self, index, Emission emission, Shells shells, lags, cell_edges, to_modes):
+    def __init__(
+        self, index, Emission emission, Shells shells, lags, cell_edges, to_modes, bint relativistic
+    ):
+        self.relativistic = relativistic
         self.emission, self.shells, self.lags = emission, shells, lags
         self.log_mass, self.line_shift = index["log_mass"], index["line_shift"]
         self.to_modes = singles(to_modes)
         n_cells, n_modes = to_modes.shape
-        self.squared_edges = singles(cell_edges**2 - 1)
-        self.binned = aligned((len(lags), n_cells))
+        self.edges = singles((cell_edges**2 if relativistic else cell_edges) - 1)
+        self.binned = aligned((len(lags) + 1, n_cells))
         self.by_node, self.by_cell = aligned((LANES, n_cells)), aligned(n_cells * LANES)
         self.fractions, self.bins = aligned(n_cells + 1), aligned(n_cells + 1, np.intc)
         self.cursors = np.zeros(len(emission.angles.nodes), np.intc)
         Stage.__init__(
-            self, [self.log_mass, self.line_shift], [emission, shells], (len(lags), n_modes)
+            self, [self.log_mass, self.line_shift], [emission, shells], (len(lags) + 1, n_modes)
         )
 
-    cdef void locate_edges(self, double squared_factor, double bins_per_c) noexcept nogil:
-        """Where each cell edge falls on the s axis, if it is emitted at √squared_factor λ."""
-        cdef float gain = squared_factor, offset = squared_factor - 1, scale = bins_per_c
+    cdef void locate_edges(self, double shift, double depth, double bins_per_c) noexcept nogil:
+        """Where each cell edge falls on the s axis, for the line's centre and depth = R_s/r."""
+        cdef double factor = max(1 - depth, 0.0) / (shift * shift) if self.relativistic else 1 / shift
+        cdef float gain = factor, offset = factor - 1, scale = bins_per_c
+        cdef float bend = self.relativistic, base = 1 + bend
         cdef float top = self.emission.angles.n_speeds, middle = top / 2, excess, place
-        cdef const float* edges = &self.squared_edges[0]
+        cdef const float* edges = &self.edges[0]
         cdef float* fractions = &self.fractions[0]
         cdef int* bins = &self.bins[0]
         cdef int i
         for i in range(self.bins.shape[0]):
-            excess = gain * edges[i] + offset  # (1 + v)/(1 − v) − 1
-            place = min(max(middle + scale * excess / (excess + <float>2), <float>0), top)
+            excess = gain * edges[i] + offset  # (1 + v)/(1 − v) − 1, or just v
+            place = min(max(middle + scale * excess / (bend * excess + base), <float>0), top)
             bins[i] = <int>place
             fractions[i] = place - <float>bins[i]
 
@@ -62,43 +69,45 @@ cdef class Transfer(Stage):
 
     cdef int compute(self, const double* values, void* out) except -1 nogil:
         cdef const lanes* emitted = <lanes*>self.emission.get(values)
-        cdef const double* mass = <double*>self.shells.get(values)
-        cdef const double* radius = mass + self.shells.n_shells
-        cdef int n_lags = self.binned.shape[0], n_cells = self.binned.shape[1]
+        cdef const Shell* shells = <Shell*>self.shells.get(values)
+        cdef int n_lags = self.lags.shape[0], n_cells = self.binned.shape[1]
         cdef int n_speeds = self.emission.angles.n_speeds, width = n_cells // LANES
         cdef double horizon = schwarzschild_radius(values[self.log_mass])
         cdef double shift = 1 + values[self.line_shift] / LIGHT_SPEED
         cdef double projection = self.emission.angles.projection(values)
         cdef double bins_per_s = 0.5 * n_speeds / self.emission.angles.reach(values)
         cdef const double* lags = &self.lags[0]
-        cdef double lag
-        cdef float early, late
+        cdef double lag, depth
+        cdef float early, late, steady
         cdef const lanes* profile
         cdef lanes* row
         cdef int shell, panel, lane, node, j, i
 
-        memset(&self.binned[0, 0], 0, n_lags * n_cells * sizeof(float))
+        memset(&self.binned[0, 0], 0, (n_lags + 1) * n_cells * sizeof(float))
         memset(&self.cursors[0], 0, self.cursors.shape[0] * sizeof(int))
         for shell in range(self.shells.n_shells):
-            self.locate_edges(
-                max(1 - horizon / radius[shell], 0.0) / (shift * shift),
-                bins_per_s * sqrt(2 * radius[shell] / horizon),
-            )
+            depth = horizon / shells[shell].radius
+            self.locate_edges(shift, depth, bins_per_s * sqrt(2 / depth))
+            steady = shells[shell].emitted - shells[shell].responding
             for panel in range(self.emission.angles.n_panels):
                 self.difference(emitted + panel * (n_speeds + 2))
                 for lane in range(LANES):
                     node = panel * LANES + lane
-                    lag = radius[shell] * (1 - projection * self.emission.angles.nodes[node])
+                    lag = shells[shell].radius * (1 - projection * self.emission.angles.nodes[node])
                     j = self.cursors[node]
                     while j < n_lags - 2 and lags[j + 1] < lag:
                         j += 1
                     self.cursors[node] = j
-                    late = mass[shell] * (lag - lags[j]) / (lags[j + 1] - lags[j])
-                    early = mass[shell] - late
+                    late = shells[shell].responding * (lag - lags[j]) / (lags[j + 1] - lags[j])
+                    early = shells[shell].responding - late
                     profile, row = <lanes*>&self.by_node[lane, 0], <lanes*>&self.binned[j, 0]
                     for i in range(width):
                         row[i] = row[i] + early * profile[i]
                         row[width + i] = row[width + i] + late * profile[i]
+                    if steady:
+                        row = <lanes*>&self.binned[n_lags, 0]
+                        for i in range(width):
+                            row[i] = row[i] + steady * profile[i]
         multiply(&self.binned[0, 0], &self.to_modes[0, 0], <float*>out,
-                 n_lags, n_cells, self.to_modes.shape[1])
+                 n_lags + 1, n_cells, self.to_modes.shape[1])
         return 0

@@ -27,6 +27,13 @@ cdef inline float exp_negative(float y) noexcept nogil:
     return e * e
 
 
+cdef inline float log_fraction(float x) noexcept nogil:
+    """ln x for 1e-7 < x <= 1, to 1e-4 of itself: the series for artanh, at the 16th root."""
+    cdef float root = sqrtf(sqrtf(sqrtf(sqrtf(x))))
+    cdef float z = (root - <float>1) / (root + <float>1), u = z * z
+    return z * (<float>32 + u * (<float>(32.0 / 3) + u * (<float>6.4 + u * <float>5.3)))
+
+
 cdef inline void sin_cos(float angle, float* sine, float* cosine) noexcept nogil:
     """For |angle| up to 10: Taylor series at angle/8, doubled three times."""
     cdef float t = angle * <float>0.125, u = t * t

@@ -1,14 +1,14 @@
 """The job of a reverberation-mapping campaign."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import AfterValidator, Field
 
 from hpcblr.base import InputError
-from hpcblr.blr.priors import NAMES, known_name
-from hpcblr.blr.simulation import CONTINUUM, RegularCampaign
+from hpcblr.blr.simulation import CONTINUUM
 from hpcblr.data import (
     LightCurve,
     LightCurveSource,
@@ -18,68 +18,61 @@ from hpcblr.data import (
     read_light_curve,
     read_spectra,
     write_light_curve,
-    write_spectra,
 )
-from hpcblr.methods.reverberation import ModelOptions, Reverberation
-from hpcblr.methods.simulation import observe
-from hpcblr.parameters import CATALOGUE, PriorField
-from hpcblr.workflow.job import Job
+from hpcblr.methods.reverberation import Reverberation
+from hpcblr.workflow.line_job import LineJob
 
 
-def _quantity(name: str) -> str:
-    return name if name in CATALOGUE else known_name(name)
-
-
-class ReverberationJob(Job):
+class ReverberationJob(LineJob):
     continuum: LightCurveSource | None = None
     spectra: SpectraSource | None = None
-    model: ModelOptions = ModelOptions()
-    priors: dict[Annotated[str, AfterValidator(known_name)], PriorField] = Field(default={})
-    truth: dict[Annotated[str, AfterValidator(_quantity)], float] = Field(default={})
-    simulation: RegularCampaign | None = None
-    """The cadence for `simulate`, in place of [continuum] and [spectra]."""
+    line_curve: LightCurveSource | None = None
 
-    def read(self) -> tuple[LightCurve, Spectra, list[str]]:
-        """The data in the rest frame, with notes on what was masked or dropped."""
-        if self.continuum is None or self.spectra is None:
-            hint = " Run `hpcblr simulate` on this job first." if self.simulation else ""
-            raise InputError(f"The job needs both a [continuum] and a [spectra] table.{hint}")
+    def read(self) -> tuple[LightCurve, Spectra | LightCurve, list[str]]:
+        """The continuum and the line in the rest frame, with notes on what was left out."""
+        if self.continuum is None or (self.spectra is None) == (self.line_curve is None):
+            raise self.missing("a [continuum] table, and either [spectra] or [line_curve]")
         curve, notes = read_light_curve(self.continuum, redshift=self.redshift, folder=Path())
-        spectra, more = read_spectra(self.spectra, redshift=self.redshift, folder=Path())
-        check_campaign(curve, spectra)
-        return curve, spectra, notes + more
+        line: Spectra | LightCurve
+        if self.spectra is not None:
+            line, more = read_spectra(self.spectra, redshift=self.redshift, folder=Path())
+        elif self.line_curve is not None:
+            line, more = read_light_curve(self.line_curve, redshift=self.redshift, folder=Path())
+            if not line.flux.mean() > 0:
+                raise InputError("line_curve: the mean flux is not positive. Give total fluxes.")
+        check_campaign(curve, line)  # type: ignore[arg-type,unused-ignore]
+        return curve, line, notes + more
 
     def problem(self) -> Reverberation:
-        curve, spectra, notes = self.read()
-        return Reverberation(curve, spectra, self.priors, self.model, notes)
+        curve, line, notes = self.read()
+        problem = Reverberation(curve, line, self.choices, notes)
+        problem.facts = self.facts(problem.observed.spectra)
+        return problem
 
     def simulated_files(self, folder: Path, rng: np.random.Generator) -> dict[str, Any]:
-        given = {name: value for name, value in self.truth.items() if name in NAMES}
+        truth = self.truth
+        blank: Spectra | LightCurve
         if self.simulation is None:
             curve, blank, _ = self.read()
-        elif self.continuum or self.spectra:
+        elif self.continuum or self.spectra or self.line_curve:
             raise InputError("The job has both a [simulation] cadence and data. Keep one of them.")
         else:
-            curve, blank = self.simulation.observe(self.redshift, given, rng)
-            check_campaign(curve, blank)
-            given = CONTINUUM | given
+            curve, blank = self.simulation.observe(self.redshift, truth, rng)
+            if self.simulation.pixels == 1:
+                blank = LightCurve(blank.time, blank.flux[:, 0], blank.error[:, 0])
+            check_campaign(curve, blank)  # type: ignore[arg-type,unused-ignore]
+            truth = CONTINUUM | truth
             for name in ("continuum_mean", "continuum_sigma_hat"):
-                given[name] /= curve.flux.mean()
-        if blank.resolution or blank.oiii_width or isinstance(self.priors.get("resolution"), list):
-            given.pop("resolution", None)  # a mean over epochs, which cannot be imposed
-        try:
-            model = Reverberation(curve, blank, self.priors | given, self.model)
-        except InputError as error:
-            name = str(error).partition(":")[0].removeprefix("priors.")
-            raise InputError(str(error).replace("priors.", "truth.", name in given)) from None
-        spectra, truth = observe(model, rng)
+                truth[name] /= curve.flux.mean()
+        flux, document = self.observe(partial(Reverberation, curve, blank), truth, rng)
         write_light_curve(folder / "continuum.txt", curve, redshift=self.redshift)
-        write_spectra(folder / "spectra.txt", spectra, redshift=self.redshift)
-        return {key: value for key, value in self.document().items() if key != "simulation"} | {
-            "continuum": {"file": "continuum.txt"},
-            "spectra": {"file": "spectra.txt", "rest_wavelength": spectra.rest_wavelength},
-            "truth": truth,
-        }
+        document["continuum"] = {"file": "continuum.txt", "time_unit": "d", "magnitudes": False}
+        if isinstance(blank, Spectra):
+            return document | {"spectra": self.spectra_table(folder, replace(blank, flux=flux))}
+        write_light_curve(
+            folder / "line.txt", replace(blank, flux=flux[:, 0]), redshift=self.redshift
+        )
+        return document | {"line_curve": document["continuum"] | {"file": "line.txt"}}
 
 
 SCHEMA = ReverberationJob

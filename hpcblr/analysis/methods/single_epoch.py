@@ -1,0 +1,61 @@
+"""Which parameters one spectrum constrains, by the rule of Raimundo et al. (2020), section 4."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from hpcblr.analysis.methods import reverberation
+from hpcblr.analysis.summary import Summary
+from hpcblr.sampling.weights import Weighting
+from hpcblr.store.record import Record
+
+UNCONSTRAINED = 1 / 2
+MARGINAL = 1 / 3
+"""Shares of the prior's range. The paper gives the first, and calls 38 % and 47 % marginal."""
+FROM_THE_LAG = (
+    "log_mass",
+    "mu",
+    "r_0",
+    "r_mean",
+    "r_median",
+    "r_min",
+    "sigma_r",
+    "tau_mean",
+    "tau_median",
+)
+
+
+def annotate(part: Summary, record: Record, weighting: Weighting) -> None:
+    header = record.header
+    for name, entry in part["parameters"].items():
+        if name in FROM_THE_LAG and entry["ess"] is not None:
+            entry["constraint"] = "follows the lag prior"
+        elif (share := _share_of_range(entry, header.priors.get(name, {}))) is not None:
+            grades = ("constrained", "marginal", "unconstrained")
+            entry["constraint"] = grades[(share > MARGINAL) + (share > UNCONSTRAINED)]
+    reverberation.annotate(part, record, weighting)
+    if "inflow" in part:
+        flow = part["parameters"]["f_flow"]
+        flow["constraint"] = "unconstrained" if flow["flags"] else "constrained"
+    for entry in part["parameters"].values():
+        if "constraint" in entry:
+            entry["flags"] = [
+                entry["constraint"],
+                *(f for f in entry["flags"] if f != "unconstrained"),
+            ]
+    part["remarks"] = [
+        f"The mass follows the prior on the mean lag ({header.setup['size.lag']:.3g} d, "
+        f"{header.setup['size.width']:g} dex) and is no independent measurement; "
+        "beta depends on the epoch."
+    ]
+
+
+def _share_of_range(entry: Summary, prior: Mapping[str, Any]) -> float | None:
+    if "shape" not in prior:
+        return None
+    if prior["shape"] == "normal":  # the range of a uniform prior with the same 68 % interval
+        return (entry["upper"] - entry["lower"]) / (2 * prior["width"] / 0.68)
+    scale = math.log if prior["shape"] == "log_uniform" else float
+    return (scale(entry["upper"]) - scale(entry["lower"])) / (
+        scale(prior["high"]) - scale(prior["low"])
+    )

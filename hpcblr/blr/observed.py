@@ -1,0 +1,52 @@
+"""Spectra or an integrated light curve, in the one form that the kernel compares models with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpcblr.base import SPEED_OF_LIGHT, Floats
+from hpcblr.blr.grids import padded
+from hpcblr.data import LightCurve, Spectra
+
+
+@dataclass(frozen=True)
+class Observed:
+    """`flux` and `error` have shape (epochs, pixels). A light curve has one pixel."""
+
+    time: Floats
+    flux: Floats
+    error: Floats
+    spectra: Spectra | None
+
+    @classmethod
+    def of(cls, line: Spectra | LightCurve) -> "Observed":
+        if isinstance(line, Spectra):
+            return cls(line.time, line.flux, line.error, line)
+        return cls(line.time, line.flux[:, None], line.error[:, None], None)
+
+    @property
+    def bounds(self) -> Floats:
+        """(2, pixels): c ln(λ/λ₀) at the pixels' edges."""
+        if self.spectra is None:
+            return SPEED_OF_LIGHT * np.array([[-10.0], [10.0]])
+        ratios = np.array(self.spectra.pixel_bounds) / self.spectra.rest_wavelength
+        return SPEED_OF_LIGHT * np.log(ratios)
+
+    @property
+    def shares(self) -> Floats:
+        """Each pixel's share of the window."""
+        widths = np.diff(np.exp(self.bounds / SPEED_OF_LIGHT), axis=0)[0]
+        return widths / widths.sum()
+
+    @property
+    def mean_flux(self) -> float:
+        """The mean flux density over the usable pixels of all epochs: the kernel's unit of flux."""
+        weights = np.isfinite(self.error) * self.shares
+        return float((self.flux * weights).sum() / weights.sum())
+
+
+def pad(array: Floats, axis: int = -1) -> Floats:
+    """Zeros after the last element, up to the kernel's row length."""
+    widths = [(0, 0)] * array.ndim
+    widths[axis] = (0, padded(array.shape[axis]) - array.shape[axis])
+    return np.pad(array, widths)
