@@ -3,38 +3,41 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-# Each name is imported on first use, so that the command line starts at once.
-_HOMES = {
-    "Dynamics": "blr.parts",
-    "InputError": "base",
-    "RadialProfile": "blr.parts",
-    "Interrupted": "workflow.fitting",
-    "Result": "analysis.result",
-    "example": "workflow.simulation",
-    "fit": "workflow.fitting",
-    "load": "analysis.result",
-    "sample": "workflow.fitting",
-    "simulate": "workflow.simulation",
+# Each name is imported on first use, so that the command line starts at once. Type checkers read
+# the imports below instead.
+_EXPORTS = {
+    "analysis.comparison": ["compare"],
+    "analysis.result": ["Result"],
+    "base": ["InputError"],
+    "blr.parts": ["Dynamics", "RadialProfile"],
+    "campaign.batching": ["BatchInterrupted", "batch", "fit_all"],
+    "campaign.calibration": ["calibrate"],
+    "campaign.folder": ["status"],
+    "campaign.load": ["Campaign", "load"],
+    "workflow.fitting": ["Interrupted", "fit", "sample"],
+    "workflow.simulation": ["example", "simulate"],
 }
-__all__ = [
-    "Dynamics",
-    "InputError",
-    "Interrupted",
-    "RadialProfile",
-    "Result",
-    "example",
-    "fit",
-    "load",
-    "sample",
-    "simulate",
-]
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from hpcblr.analysis.result import Result, load
-    from hpcblr.base import InputError
-    from hpcblr.blr.parts import Dynamics, RadialProfile
-    from hpcblr.workflow.fitting import Interrupted, fit, sample
-    from hpcblr.workflow.simulation import example, simulate
+    from hpcblr.analysis.comparison import compare as compare
+    from hpcblr.analysis.result import Result as Result
+    from hpcblr.base import InputError as InputError
+    from hpcblr.blr.parts import Dynamics as Dynamics
+    from hpcblr.blr.parts import RadialProfile as RadialProfile
+    from hpcblr.campaign.batching import BatchInterrupted as BatchInterrupted
+    from hpcblr.campaign.batching import batch as batch
+    from hpcblr.campaign.batching import fit_all as fit_all
+    from hpcblr.campaign.calibration import calibrate as calibrate
+    from hpcblr.campaign.folder import status as status
+    from hpcblr.campaign.load import Campaign as Campaign
+    from hpcblr.campaign.load import load as load
+    from hpcblr.workflow.fitting import Interrupted as Interrupted
+    from hpcblr.workflow.fitting import fit as fit
+    from hpcblr.workflow.fitting import sample as sample
+    from hpcblr.workflow.simulation import example as example
+    from hpcblr.workflow.simulation import simulate as simulate
 
 
 def __getattr__(name: str) -> Any:
@@ -44,4 +47,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted(__all__)

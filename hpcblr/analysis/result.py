@@ -1,5 +1,6 @@
 """A fit's result, as users hold it in Python."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hpcblr.analysis.summary import Summary, summarise, weigh
+from hpcblr.analysis.summary import Summary, lowest_temperature, summarise, weigh
 from hpcblr.analysis.verdict import named_columns
 from hpcblr.base import Floats
 from hpcblr.sampling.levels import systematic_choice
@@ -68,6 +69,16 @@ class Result:
 
     def summary(self, *, temperature: float | None = None, where: str | None = None) -> Summary:
         return summarise(self.record, temperature, where)
+
+    def scan(
+        self, temperatures: Sequence[float] | None = None, *, where: str | None = None
+    ) -> list[Summary]:
+        """Summaries at several temperatures: by default, from the lowest reached to 8 T."""
+        if temperatures is None:
+            lowest = lowest_temperature(self.record)
+            ladder = (self.temperature * factor for factor in (0.35, 0.5, 0.7, 1, 1.5, 2, 4, 8))
+            temperatures = [t for t in ladder if t >= lowest or t == self.temperature]
+        return [self.summary(temperature=t, where=where) for t in temperatures]
 
 
 def load(path: str | PathLike[str]) -> Result:

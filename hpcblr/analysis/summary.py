@@ -57,7 +57,8 @@ def summarise(
         "converged": False,
         "stopped": header.stopped,
         "temperature": header.temperature,
-        "automatic_temperature": header.automatic_temperature and temperature is None,
+        "automatic_temperature": header.automatic_temperature
+        and temperature in (None, header.temperature),
         "log_evidence": None,
         "log_evidence_error": None,
         "cpu_seconds": header.cpu_seconds,

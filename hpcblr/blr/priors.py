@@ -1,5 +1,6 @@
 """The priors in force: the defaults, what the data give, and what the job replaces."""
 
+import math
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
@@ -25,6 +26,8 @@ UNRESOLVED = dict.fromkeys(
     ["log_mass", "line_shift", "resolution", "narrow_width", "narrow_fraction"], 0.0
 )
 """What an integrated light curve cannot tell. Only the kernel sees these values."""
+SYSTEMIC_SCATTER = 100.0
+"""km/s. [O III] is often shifted from the systemic velocity by far more than its error."""
 MAGNITUDE = 0.921
 """In ln(flux)."""
 
@@ -135,7 +138,8 @@ def _defaults(
     if (spectra := observed.spectra) is None:
         return defaults
     if spectra.systemic_velocity:
-        defaults["line_shift"] = _measured(*spectra.systemic_velocity)
+        velocity, error = spectra.systemic_velocity
+        defaults["line_shift"] = normal(velocity, math.hypot(error, SYSTEMIC_SCATTER))
     if spectra.narrow_width:
         defaults["narrow_width"] = _measured(*spectra.narrow_width)
     elif spectra.oiii_width and not {"narrow_width", "resolution"} & set(overrides):

@@ -1,10 +1,12 @@
 """Exit statuses, options and printing that the commands share."""
 
+import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,6 +21,11 @@ Assignments = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Replace a dotted job key with a TOML value."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what the output holds.")]
+
+
+class TableOrJson(StrEnum):
+    table = "table"
+    json = "json"
 
 
 @contextmanager
@@ -46,3 +53,12 @@ def show(renderables: "Iterable[RenderableType]") -> None:
     console = Console(width=None if sys.stdout.isatty() else 200)
     for renderable in renderables:
         console.print(renderable)
+
+
+def print_found(
+    found: Any, render: "Callable[[Any], Iterable[RenderableType]]", format: TableOrJson
+) -> None:
+    if format == TableOrJson.json:
+        print(json.dumps(found, indent=2))
+    else:
+        show(render(found))

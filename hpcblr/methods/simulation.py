@@ -32,6 +32,7 @@ def observe(
     truth |= {name: float(column[0]) for name, column in model.quantities(x, 3).items()}
     # A fit measures the line's flux against the mean of the data that it is given.
     truth["line_flux"] *= model.mean_flux / replace(observed, flux=flux).mean_flux
+    truth["log_likelihood"] = float(-np.sum(((flux - clean) / observed.error) ** 2) / 2)
     return flux, truth
 
 

@@ -83,8 +83,12 @@ def _percent(share: Mapping[str, Any]) -> str:
     return with_error(100 * share["weight"], error and max(100 * error, 0.1)) + " %"
 
 
+def plain_table() -> Table:
+    return Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+
+
 def _table(summary: Summary, part: Summary, names: list[str]) -> Iterator[RenderableType]:
-    table = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = plain_table()
     truths = any("truth" in entry for entry in part["parameters"].values())
     table.add_column("parameter", no_wrap=True)
     for heading in ("median", "−", "+", *["truth"] * truths, "MC error", "ESS"):
@@ -166,3 +170,6 @@ def as_latex(summary: Summary) -> str:
             r"\end{table}",
         ]
     )
+
+
+FORMATS = {"json": as_json, "csv": as_csv, "latex": as_latex}

@@ -1,7 +1,10 @@
 """What a result file holds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from hpcblr.base import Labelled
 from hpcblr.sampling.state import State
@@ -48,3 +51,16 @@ class Record:
     draws: dict[str, Labelled] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
     """A copy for quick readers; it can always be computed again from the rest."""
+
+
+def data_differences(saved: Record, fresh: Record) -> Iterator[str]:
+    for name in sorted(saved.data.keys() | fresh.data.keys()):
+        was, now = (r.data[name].values if name in r.data else np.empty(0) for r in (saved, fresh))
+        if was.shape != now.shape:
+            yield f"data {name}: shape {was.shape} is now {now.shape}"
+        # Another processor may round the last digit differently.
+        elif (changed := ~np.isclose(was, now, rtol=1e-13, atol=0)).any():
+            yield (
+                f"data {name}: {changed.sum()} of {was.size} values differ, "
+                f"first {was[changed][0]:.10g} is now {now[changed][0]:.10g}"
+            )

@@ -93,19 +93,20 @@ def _given(table: Section) -> dict[str, Any]:
     }
 
 
+def document_of(job: JobLike) -> dict[str, Any]:
+    """The job as a mapping with absolute paths, not yet validated."""
+    if isinstance(job, Job):
+        return _given(job)
+    return anchored(job, Path()) if isinstance(job, Mapping) else read_document(Path(job))
+
+
 def load_job(job: JobLike, overrides: Mapping[str, Any] | None = None) -> Job:
     """A job from a file, a mapping or a job. `overrides` has dotted keys.
 
     Paths in a file are relative to it, and all others to the working directory.
     """
-    source = "job"
-    if isinstance(job, Job):
-        document = _given(job)
-    elif isinstance(job, Mapping):
-        document = anchored(job, Path())
-    else:
-        source, document = str(job), read_document(Path(job))
-    document = overridden(document, anchored(overrides or {}, Path()))
+    source = str(job) if isinstance(job, str | PathLike) else "job"
+    document = overridden(document_of(job), anchored(overrides or {}, Path()))
     method = document.get("method", "reverberation")
     if method not in METHODS:
         raise InputError(f"{source}: method: {method!r} is not one of {', '.join(METHODS)}")

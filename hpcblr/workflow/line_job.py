@@ -19,7 +19,7 @@ from hpcblr.methods.simulation import observe
 from hpcblr.parameters import PriorField
 from hpcblr.workflow.job import Job
 
-DERIVED = ("r_mean", "r_median", "r_min", "sigma_r", "tau_mean", "tau_median")
+DERIVED = ("r_mean", "r_median", "r_min", "sigma_r", "tau_mean", "tau_median", "log_likelihood")
 
 
 class LineJob(Job):

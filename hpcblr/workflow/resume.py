@@ -14,7 +14,7 @@ from hpcblr.blr.native import BUILD
 from hpcblr.methods.problem import Problem
 from hpcblr.parameters import Distribution, Prior
 from hpcblr.sampling import sampler
-from hpcblr.store.record import Header, Record
+from hpcblr.store.record import Header, Record, data_differences
 from hpcblr.store.result_file import read_record
 from hpcblr.workflow.job import SamplerOptions
 
@@ -101,16 +101,7 @@ def _stored(prior: Prior) -> dict[str, Any]:
 
 
 def _differences(saved: Record, fresh: Record) -> Iterator[str]:
-    for name in sorted(saved.data.keys() | fresh.data.keys()):
-        was, now = (r.data[name].values if name in r.data else np.empty(0) for r in (saved, fresh))
-        if was.shape != now.shape:
-            yield f"data {name}: shape {was.shape} is now {now.shape}"
-        # Another processor may round the last digit differently.
-        elif (changed := ~np.isclose(was, now, rtol=1e-13, atol=0)).any():
-            yield (
-                f"data {name}: {changed.sum()} of {was.size} values differ, "
-                f"first {was[changed][0]:.10g} is now {now[changed][0]:.10g}"
-            )
+    yield from data_differences(saved, fresh)
     for prefix, old, new in (
         ("", saved.header.setup, fresh.header.setup),
         ("priors.", saved.header.priors, fresh.header.priors),

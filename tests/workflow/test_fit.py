@@ -67,7 +67,7 @@ def test_file_describes_itself(tiny_result, tiny_job):
     with h5py.File(tiny_result) as file:
         assert (file.attrs["format"], file.attrs["format_version"]) == ("hpcblr result", 1)
         header, summary = (json.loads(file[name][()]) for name in ("header", "summary"))
-        assert load_job(tomllib.loads(header["job"])) == load_job(tiny_job)
+        assert load_job(tomllib.loads(header["job"])).document() == load_job(tiny_job).document()
         assert header["setup"]["sampler.seed"] == 0
         assert header["versions"]["numpy"] == np.__version__
         assert file["samples/parameters/log_mass"].attrs["unit"] == "dex(solMass)"

@@ -58,7 +58,7 @@ hpcblr.sample(function, {{"a": {{"uniform": [-9, 9]}}}})
 def test_plateau_on_two_ranks():
     script = (
         "import hpcblr, known_evidence; function, priors, _ = known_evidence.plateau();"
-        "print(hpcblr.sample(function, priors).summary()['log_evidence'], end=' ')"
+        "print(str(hpcblr.sample(function, priors).summary()['log_evidence']) + ' ', end='')"
     )
     path = os.pathsep.join(sys.path)
     serial, parallel = (

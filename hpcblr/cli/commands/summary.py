@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hpcblr.cli.common import reporting_errors, show
+from hpcblr.cli.common import TableOrJson, print_found, reporting_errors, show
 
 
 class Format(StrEnum):
@@ -15,22 +15,38 @@ class Format(StrEnum):
 
 
 def summary(
-    result: Annotated[Path, typer.Argument(help="A result file (HDF5).")],
+    result: Annotated[Path, typer.Argument(help="A result file, or a campaign's file or folder.")],
     temperature: Annotated[
         float | None, typer.Option(metavar="T", help="Weight the samples at this temperature.")
     ] = None,
     where: Annotated[
         str | None, typer.Option(metavar="CONDITION", help="Such as 'theta_i > 12'.")
     ] = None,
+    scan: Annotated[
+        bool, typer.Option("--scan", help="Show how the result changes with the temperature.")
+    ] = False,
     format: Format = Format.table,
 ) -> None:
     """Print a result's verdict, modes and parameters."""
     with reporting_errors():
-        from hpcblr.analysis.result import load
-        from hpcblr.report.summary import as_csv, as_json, as_latex, terminal
+        from hpcblr.base import InputError
+        from hpcblr.campaign.load import Campaign, load
+        from hpcblr.report import campaign_summary, comparison
+        from hpcblr.report.summary import FORMATS, terminal
 
-        found = load(result).summary(temperature=temperature, where=where)
-        if format == Format.table:
-            show(terminal(found))
+        loaded = load(result)
+        if isinstance(loaded, Campaign):
+            if scan or where or temperature is not None:
+                raise InputError(
+                    "--temperature, --where and --scan need a task's own result file; "
+                    "`hpcblr status --format json` lists them."
+                )
+            print(campaign_summary.FORMATS[format](loaded))
+        elif scan:
+            if temperature is not None or format in (Format.csv, Format.latex):
+                raise InputError("--scan chooses its own temperatures, and prints a table or JSON.")
+            print_found(loaded.scan(where=where), comparison.temperature_scan, TableOrJson(format))
+        elif format == Format.table:
+            show(terminal(loaded.summary(temperature=temperature, where=where)))
         else:
-            print({"json": as_json, "csv": as_csv, "latex": as_latex}[format](found))
+            print(FORMATS[format](loaded.summary(temperature=temperature, where=where)))

@@ -1,0 +1,121 @@
+"""Simulates a job many times, fits each, and compares the fits with their truths."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hpcblr.analysis.calibration import Trial, calibration
+from hpcblr.analysis.summary import Summary
+from hpcblr.base import InputError
+from hpcblr.campaign.batching import fit_all
+from hpcblr.campaign.folder import Folder
+from hpcblr.campaign.load import Campaign
+from hpcblr.campaign.running import Options, Report
+from hpcblr.parallel import Team, together, world
+from hpcblr.parallel.farm import farm
+from hpcblr.parallel.pool import Pool
+from hpcblr.sampling.rounds import stream
+from hpcblr.store.atomic import replacing
+from hpcblr.workflow.job import Job, JobLike, load_job
+from hpcblr.workflow.simulation import JOB_FILE, simulate
+
+MAX_SIMULATIONS = 100_000
+
+
+def calibrate(
+    job: JobLike,
+    output: str | PathLike[str],
+    *,
+    simulations: int = 60,
+    overrides: Mapping[str, Any] | None = None,
+    at_truth: bool = False,
+    workers: int | None = None,
+    max_time: float | None = None,
+    report: Report = Options.report,
+) -> Summary:
+    """Coverage, ranks and bias of fits to draws from the job's priors, on its cadence and noise.
+
+    With `at_truth` the job's [truth] is kept and only the rest is drawn, as a forecast for one
+    object. It runs as `batch` does, and a second call does only what is missing.
+    """
+    if not 2 <= simulations <= MAX_SIMULATIONS:
+        raise InputError(f"Ask for 2 to {MAX_SIMULATIONS:,} simulations, not {simulations}.")
+    folder = Path(output).absolute()
+    jobs = {f"{i:04d}": folder / "simulations" / f"{i:04d}" / JOB_FILE for i in range(simulations)}
+
+    def simulate_missing(pool: Pool) -> Job:
+        template = load_job(job, overrides)
+        if not at_truth:
+            # A regular cadence has no light curve yet, and these say what it is like.
+            kept = {k: v for k, v in template.truth.items() if k.startswith("continuum_")}
+            template = load_job(
+                template, {"truth": kept if getattr(template, "simulation", 0) else {}}
+            )
+        _claim_for(template, folder)
+        missing = [(template, i, path) for i, path in enumerate(jobs.values()) if not path.exists()]
+        pool.each(_simulate, missing, lambda *_: None)
+        return template
+
+    template = farm(simulate_missing, world(), ranks_per_task=1, workers=workers)
+    # The sampler's options may change between calls, to extend the fits.
+    options = {"sampler": template.document().get("sampler", {})}
+    loaded = ((name, load_job(path, options)) for name, path in jobs.items() if path.exists())
+    fit_all(loaded, folder, workers=workers, max_time=max_time, report=report)
+    return together(lambda _: _judge(Campaign(Folder(folder).gathered), simulations), world())
+
+
+def _claim_for(template: Job, folder: Path) -> None:
+    """Simulations of one job are never taken for those of another."""
+    record, text = folder / "template.toml", load_job(template, {"sampler": {}}).toml()
+    seeded = f"# seed {template.sampler.seed}\n{text}"
+    if record.exists():
+        if record.read_text("utf-8") != seeded:
+            raise InputError(f"{folder} holds simulations of another job. Choose another folder.")
+        return
+    if not (folder / "simulations" / "0000" / JOB_FILE).exists():
+        _simulate(None, (template, 0, folder / "simulations" / "0000" / JOB_FILE))
+    with replacing(record) as temporary:
+        temporary.write_text(seeded, "utf-8")
+
+
+def _simulate(_: Team | None, item: tuple[Job, int, Path]) -> None:
+    template, number, path = item
+    seed = int(stream(template.sampler.seed, number).integers(2**62))
+    simulate(template, path.parent, seed=seed, overwrite=True)
+
+
+def _judge(campaign: Campaign, simulations: int) -> Summary:
+    """Unconverged fits count too: leaving them out would hide the hardest cases."""
+    trials: dict[str, list[Trial]] = defaultdict(list)
+    headers, converged = [], 0
+    for name in campaign.names:
+        try:
+            fit = campaign[name]
+        except InputError:
+            continue
+        if not len(fit.weights()):
+            continue
+        headers.append(fit.header)
+        converged += fit.converged
+        columns = dict(fit.samples)
+        if fit.header.setup.get("likelihood") == "white":
+            columns["log_likelihood"] = fit.log_likelihood
+        for column in columns.keys() & fit.header.truth.keys():
+            trials[column].append(
+                Trial.of(fit.header.truth[column], columns[column], fit.weights())
+            )
+    counts = {"simulations": simulations, "fitted": len(headers), "converged": converged}
+    if not headers:
+        return counts | {"parameters": {}}
+    watched = [name for name in headers[0].watched if name in trials]
+    order = [*watched, *headers[0].columns, "log_likelihood"]
+    temperatures = np.percentile([header.temperature for header in headers], [16, 50, 84])
+    return counts | {
+        "temperature": dict(zip(("lower", "median", "upper"), temperatures.tolist(), strict=True)),
+        "median_cpu_seconds": float(np.median([header.cpu_seconds for header in headers])),
+        **calibration({name: trials[name] for name in order if name in trials}, watched),
+    }

@@ -1,0 +1,60 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hpcblr.cli.common import (
+    STOPPED,
+    Assignments,
+    JobFile,
+    TableOrJson,
+    print_found,
+    reporting_errors,
+)
+
+
+def calibrate(
+    job: JobFile,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for the simulations and their fits.")
+    ] = Path("calibration"),
+    simulations: Annotated[int, typer.Option("--simulations", "-n")] = 60,
+    assignments: Assignments = None,
+    at_truth: Annotated[
+        bool, typer.Option("--at-truth", help="Keep the job's [truth]: a forecast for one object.")
+    ] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Without MPI. By default, one for each core.")
+    ] = None,
+    max_time: Annotated[
+        float | None, typer.Option(min=0, metavar="SECONDS", help="Stop fitting after this long.")
+    ] = None,
+    format: TableOrJson = TableOrJson.table,
+) -> None:
+    """Fit simulations drawn from a job's priors, and report coverage, ranks and bias."""
+    from hpcblr.parallel import is_leader, signals
+
+    with signals.catching(), reporting_errors():
+        from hpcblr.campaign import calibration
+        from hpcblr.campaign.batching import BatchInterrupted
+        from hpcblr.report.comparison import calibration as render
+        from hpcblr.workflow.documents import parse_assignments
+
+        try:
+            found = calibration.calibrate(
+                job,
+                output,
+                simulations=simulations,
+                overrides=parse_assignments(assignments or []),
+                at_truth=at_truth,
+                workers=workers,
+                max_time=max_time,
+                report=lambda line: print(line, file=sys.stderr, flush=True),
+            )
+        except BatchInterrupted:
+            raise typer.Exit(STOPPED) from None
+        if is_leader():
+            print_found(found, render, format)
+        if found["converged"] < simulations:
+            raise typer.Exit(STOPPED)

@@ -1,0 +1,119 @@
+"""Comparisons, scans in temperature and calibrations, for the terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from hpcblr.analysis.summary import Summary
+from hpcblr.report.numbers import interval, with_error
+from hpcblr.report.summary import HEADLINE, ordered, plain_table, verdict
+
+_BARS = " ▁▂▃▄▅▆▇█"
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> RenderableType:
+    table = plain_table()
+    for column, heading in enumerate(headings):
+        table.add_column(Text(heading), justify="right" if column else "left")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    return table
+
+
+def _cell(entry: Summary | None) -> str:
+    if entry is None:
+        return ""
+    median, down, up = interval(entry)
+    return f"{median} −{down} +{up}" if up else median
+
+
+def _weights(summary: Summary) -> str:
+    return ", ".join(f"{100 * mode['weight']:.0f} %" for mode in summary["modes"])
+
+
+def _ratio(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"
+
+
+def comparison(found: Summary) -> Iterator[RenderableType]:
+    results = found["results"]
+    for result in results:
+        evidence = with_error(result["log_evidence"], result["log_evidence_error"])
+        yield Text(
+            f"{result['label']}: {verdict(result)}, T = {result['temperature']:g}, "
+            f"ln Z = {evidence}"
+        )
+        if len(result["modes"]) > 1:
+            yield Text(f"   It has modes of {_weights(result)}, which the table takes together.")
+        yield from (Text(f"   {remark}") for remark in result.get("remarks", ()))
+        if "log_bayes_factor" in result:
+            factor = with_error(result["log_bayes_factor"], result["log_bayes_factor_error"])
+            yield Text(f"   ln Bayes factor over 1: {factor}", "bold")
+    if found["bayes_refused"]:
+        yield Text(f"Bayes factors refused: {found['bayes_refused']}.", "bold")
+    names = dict.fromkeys(n for result in results for n in ordered(result, result["parameters"]))
+    headings, rows = ["parameter"], [[name] for name in names]
+    for number, result in enumerate(results, 1):
+        headings += [str(number), "overlap", "width/1"][: 3 if number > 1 else 1]
+        for name, row in zip(names, rows, strict=True):
+            row.append(_cell(result["parameters"].get(name)))
+            if number > 1:
+                against = result["against_first"].get(name, {})
+                row += [_ratio(against.get(key)) for key in ("overlap", "width_ratio")]
+    yield _table(headings, rows)
+
+
+def temperature_scan(summaries: Sequence[Summary]) -> Iterator[RenderableType]:
+    names = ordered(summaries[0], summaries[0]["parameters"])[: len(HEADLINE)]
+    yield _table(
+        ["T", "ln Z", *names, "ESS", "modes", "verdict"],
+        (
+            [
+                f"{summary['temperature']:.3g}",
+                with_error(summary["log_evidence"], summary["log_evidence_error"]),
+                *(_cell(summary["parameters"][name]) for name in names),
+                *(f"{summary['ess']:.0f}", _weights(summary), verdict(summary)),
+            ]
+            for summary in summaries
+        ),
+    )
+    yield from map(Text, summaries[0].get("remarks", ()))
+
+
+def calibration(found: Summary) -> Iterator[RenderableType]:
+    yield Text(
+        "{fitted} of {simulations} simulations fitted, and {converged} converged".format(**found)
+    )
+    if not found["parameters"]:
+        return
+    yield Text(
+        "T = {median:.3g}, with 68 % from {lower:.3g} to {upper:.3g}".format(**found["temperature"])
+    )
+    yield Text(f"{found['median_cpu_seconds']:.0f} CPU-seconds a fit, in the median")
+    yield _table(
+        ["parameter", "in 68 %", "in 95 %", "p", "ranks", "bias", "±68 %", "contraction"],
+        (
+            [
+                name,
+                *(f"{100 * entry[f'coverage_{level}']:.0f} %" for level in (68, 95)),
+                f"{entry['p_value']:.2g}",
+                "|"
+                + "".join(
+                    _BARS[-(-8 * n // max(entry["rank_histogram"]))]
+                    for n in entry["rank_histogram"]
+                )
+                + "|",
+                with_error(entry["bias"], entry["bias_error"]),
+                f"{entry['half_width']:.3g}",
+                _ratio(entry["contraction"]),
+            ]
+            for name, entry in found["parameters"].items()
+        ),
+    )
+    pooled = found["pooled"]
+    yield Text(
+        f"{', '.join(pooled['parameters'])} together: {100 * pooled['coverage_68']:.0f} % in 68 % "
+        f"and {100 * pooled['coverage_95']:.0f} % in 95 %, p = {pooled['p_value']:.2g}",
+        "bold",
+    )
