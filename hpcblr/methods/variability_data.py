@@ -1,0 +1,122 @@
+"""From a curve of fluxes or counts to its likelihood."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hpcblr.base import Floats, InputError, Labelled
+from hpcblr.data import LightCurve
+from hpcblr.data.counts import DAY, CountCurve
+from hpcblr.data.xray_sources import Errors
+from hpcblr.variability.background import smooth_background, source_rate, swamped
+from hpcblr.variability.likelihood import Likelihood
+
+MIN_TIMES = 5
+LEAST_SNR = 3
+"""Below this, an error that is Gaussian in flux is far from Gaussian in its logarithm."""
+
+
+@dataclass(frozen=True)
+class Observed:
+    likelihood: Likelihood
+    origin: float
+    """The rest-frame day from which the likelihood counts its seconds."""
+    unit: str
+    data: dict[str, Labelled]
+    settings: dict[str, Any]
+    notes: list[str]
+    derived: dict[str, Labelled] = field(default_factory=dict)
+
+
+def seconds(days: Floats) -> Floats:
+    if (n := len(np.unique(days))) < MIN_TIMES:
+        raise InputError(
+            f"The light curve has too few usable points to fit: {n} distinct times, where "
+            f"{MIN_TIMES} are needed. Check its file, `columns` and `time_range`."
+        )
+    return (days - days[0]) * DAY
+
+
+def observed_fluxes(curve: LightCurve, host: float, errors: Errors, notes: list[str]) -> Observed:
+    time, flux, error = seconds(curve.time), curve.flux - host, curve.error
+    if not flux.mean() > 0:
+        raise InputError(
+            f"light_curve.host_flux: {host:g} is not below the mean flux, {curve.flux.mean():g}. "
+            "Give it in the unit of the fluxes."
+            if host
+            else f"The light curve's mean flux is {flux.mean():g}, so it has no fractional "
+            "variability. Give total fluxes, not differences from a mean or a reference image."
+        )
+    n_negative, n_faint = (flux <= 0).sum(), (flux < LEAST_SNR * error).sum()
+    if errors == "log" and n_negative:
+        raise InputError(
+            f'light_curve.errors: "log" cannot take the {n_negative:,} points at or below zero. '
+            "Remove the key, and they are fitted as they stand."
+        )
+    if errors == "auto":
+        errors = "linear" if n_faint else "log"
+        if n_faint:
+            notes = [
+                *notes,
+                f"{n_faint:,} of {len(flux):,} points are within {LEAST_SNR} errors of zero "
+                f"({n_negative:,} at or below it). All are kept, with errors Gaussian in flux.",
+            ]
+    # Fluxes of 1e-17 and their inverse variances stay well within double precision.
+    build = Likelihood.of_logarithms if errors == "log" else Likelihood.of_fluxes
+    data = {
+        "light_curve/time": Labelled(curve.time, "d"),
+        "light_curve/flux": Labelled(flux),
+        "light_curve/error": Labelled(error),
+    }
+    settings = {"light_curve.errors": errors, "light_curve.host_flux": host}
+    return Observed(build(time, flux, error), float(curve.time[0]), "", data, settings, notes)
+
+
+def background_rate(curve: CountCurve) -> Floats:
+    """Counts a second within the source's region."""
+    exposure = curve.exposure * curve.area_ratio
+    return smooth_background(seconds(curve.time), curve.background_counts, exposure)
+
+
+def observed_counts(curve: CountCurve, max_background: float, notes: list[str]) -> Observed:
+    background, notes = background_rate(curve), list(notes)
+    used = ~swamped(curve.counts, curve.exposure, background, max_background)
+    if not used.all():
+        notes.append(
+            f"Removed {(~used).sum():,} of {len(used):,} bins "
+            f"({1 - curve.exposure[used].sum() / curve.exposure.sum():.0%} of the exposure), where "
+            "the background flares above the source. light_curve.max_background sets the limit."
+        )
+    counts, exposure, kept = curve.counts[used], curve.exposure[used], background[used]
+    rate = source_rate(counts, exposure, kept)
+    # Both regions' counts are noisy, and the background is then held fixed.
+    noise = np.sqrt(counts.sum() + exposure @ (kept / curve.area_ratio[used])) / exposure.sum()
+    if not rate > 3 * noise:
+        raise InputError(
+            f"The source is not detected: its net rate is {rate:.2g} ± {noise:.2g} counts a "
+            "second, so it has no fractional variability to measure. Check the area ratio, which "
+            "is the background's area over the source's."
+        )
+    if (ratio := exposure @ kept / exposure.sum() / rate) > 1:
+        notes.append(
+            f"The background is {ratio:.2g} times as bright as the source even between flares. "
+            "Its smoothed course is taken as exact, so any error in it passes for variability."
+        )
+    data = {
+        "light_curve/time": Labelled(curve.time, "d"),
+        "light_curve/counts": Labelled(curve.counts, "ct"),
+        "light_curve/exposure": Labelled(curve.exposure, "s"),
+        "light_curve/background_counts": Labelled(curve.background_counts, "ct"),
+        "light_curve/area_ratio": Labelled(curve.area_ratio),
+        "light_curve/used": Labelled(used),
+    }
+    return Observed(
+        Likelihood.of_counts(seconds(curve.time[used]), counts, exposure, kept),
+        float(curve.time[used][0]),
+        "ct/s",
+        data,
+        {},
+        notes,
+        {"background": Labelled(background, "ct/s")},
+    )

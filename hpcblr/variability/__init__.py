@@ -1,0 +1,1 @@
+"""OU and sup-OU processes, photon counts and mass relations (Kelly et al. 2013, "K13")."""

@@ -1,0 +1,154 @@
+"""The filters against dense algebra, celerite2 and brute force."""
+
+from importlib import import_module
+
+import celerite2
+import numpy as np
+import pytest
+from scipy import integrate, stats
+from scipy.special import logsumexp
+
+from hpcblr.blr.native import BUILDS
+from hpcblr.variability import likelihood as module
+from hpcblr.variability.likelihood import LEVEL_VARIANCE, Likelihood
+from hpcblr.variability.process import Process
+
+PROCESSES = {
+    "ou": Process.ou(2e-5, 3e3),
+    "slow ou": Process.ou(1e-6, 1e8),
+    "white": Process.ou(1e-1, 0.5),
+    "three": Process.sup_ou(1e-4, 3e2, 1e5, 0.7, 3),
+    "sup-ou": Process.sup_ou(1e-5, 3e3, 1e8),
+}
+
+
+@pytest.fixture(autouse=True, params=BUILDS)
+def build(request, monkeypatch):
+    kernel = import_module(f"hpcblr.variability._kernel_{request.param}")
+    monkeypatch.setattr(module, "kernel", kernel)
+
+
+def covariance(process, time):
+    return np.exp(-np.abs(time - time[:, None])[..., None] * process.rates) @ process.variances
+
+
+def curve(process, n, seed=0):
+    rng = np.random.default_rng(seed)
+    time = np.sort(np.round(rng.uniform(0, 3e4, n), -1))
+    time[3] = time[2]
+    error = rng.uniform(0.02, 0.1, n)
+    flux = 7 * np.exp(process.simulate(time, rng) + error * rng.standard_normal(n))
+    return time, flux, error * flux
+
+
+@pytest.mark.parametrize("n", [5, 256, 257, 600])
+@pytest.mark.parametrize("name", PROCESSES)
+def test_gaussian_likelihood_equals_cholesky_and_celerite(name, n):
+    process = PROCESSES[name]
+    time, flux, error = curve(process, n)
+    y, noise, jacobian = np.log(flux) - np.log(flux).mean(), error / flux, np.log(flux).sum()
+    factor = np.linalg.cholesky(covariance(process, time) + LEVEL_VARIANCE + np.diag(noise**2))
+    dense = stats.norm.logpdf(np.linalg.solve(factor, y)).sum() - np.log(factor.diagonal()).sum()
+    pairs = zip([*process.variances, LEVEL_VARIANCE], [*process.rates, 0], strict=True)
+    terms = celerite2.terms.TermSum(*(celerite2.terms.RealTerm(a=a, c=c) for a, c in pairs))
+    other = celerite2.GaussianProcess(terms, t=time, yerr=noise).log_likelihood(y)
+
+    likelihood = Likelihood.of_logarithms(time, flux, error)
+    for found in (
+        likelihood.laplace(process),
+        likelihood.estimate(process, 2, np.random.default_rng(0)),
+    ):
+        assert found + jacobian == pytest.approx(dense, rel=1e-8)
+        assert found + jacobian == pytest.approx(other, rel=1e-8)
+
+
+@pytest.mark.parametrize("name", ["ou", "sup-ou"])
+def test_curves_and_predictions_match_the_dense_posterior(name):
+    process, rng = PROCESSES[name], np.random.default_rng(1)
+    time, flux, error = curve(process, 12)
+    likelihood = Likelihood.of_logarithms(time, flux, error)
+    y, noise = likelihood.values - likelihood.level, (error / flux) ** 2
+    inverse = np.linalg.inv(covariance(process, time) + LEVEL_VARIANCE + np.diag(noise))
+    mean, variance = likelihood.predictions(process)
+    assert mean - likelihood.level == pytest.approx(y - inverse @ y / inverse.diagonal(), abs=1e-8)
+    assert variance + noise == pytest.approx(1 / inverse.diagonal(), rel=1e-7)
+
+    filled = likelihood.with_times(np.array([1e4, 2e4]))
+    prior = covariance(process, filled.time) + LEVEL_VARIANCE
+    cross = prior[:, filled.weights > 0]
+    expected = prior - cross @ inverse @ cross.T
+    draws = np.log([filled.curve(process, 1, rng) for _ in range(3000)]) - likelihood.level
+    scale = np.sqrt(expected.diagonal())
+    assert np.abs((draws.mean(axis=0) - cross @ inverse @ y) / scale).max() < 0.07
+    assert np.abs((np.cov(draws.T) - expected) / scale / scale[:, None]).max() < 0.1
+
+
+def brute_force(likelihood, process, log_density, rng, n=300_000):
+    """ln L and the mean curve, from draws of the process and a wide proposal for its mean."""
+    values, vectors = np.linalg.eigh(covariance(process, likelihood.time))
+    curves = rng.standard_normal((n, len(values))) @ (vectors * np.sqrt(values.clip(0))).T
+    offsets = 0.6 * rng.standard_normal(n)
+    levels = offsets - curves.mean(axis=1)
+    curves += likelihood.level + levels[:, None]
+    log_weights = log_density(np.exp(curves)).sum(axis=1)
+    log_weights += stats.norm.logpdf(levels, 0, LEVEL_VARIANCE**0.5) - stats.norm.logpdf(
+        offsets, 0, 0.6
+    )
+    total = logsumexp(log_weights)
+    return total - np.log(n), np.exp(log_weights - total) @ curves
+
+
+@pytest.mark.parametrize("family", ["counts", "fluxes"])
+def test_particles_agree_with_brute_force_on_a_short_curve(family):
+    rng, process = np.random.default_rng(2), Process.sup_ou(2e-3, 100, 1e6)
+    time = np.array([0.0, 30, 60, 60, 120, 400, 430, 460, 900, 930])
+    if family == "counts":
+        counts = np.array([0.0, 2, 5, 3, 1, 0, 0, 4, 7, 2])
+        exposure, background = np.linspace(20, 30, 10), np.linspace(0.04, 0.01, 10)
+        likelihood = Likelihood.of_counts(time, counts, exposure, background)
+        density = lambda rate: stats.poisson.logpmf(counts, exposure * (rate + background))  # noqa: E731
+    else:
+        flux, error = np.array([-0.4, 1, 2.5, 1.9, 0.7, 0, 0.3, 2, 3, 1.2]), np.full(10, 0.8)
+        likelihood = Likelihood.of_fluxes(time, flux, error)
+        density = lambda model: stats.norm.logpdf(flux, model, error)  # noqa: E731
+    expected, mean_curve = brute_force(likelihood, process, density, rng)
+    # Even with few particles the mean of L is right.
+    estimates = [likelihood.estimate(process, 8, rng) for _ in range(3000)]
+    assert logsumexp(estimates) - np.log(3000) == pytest.approx(expected, abs=0.04)
+    assert likelihood.laplace(process) == pytest.approx(expected, abs=0.5)
+    curves = np.log([likelihood.curve(process, 64, rng) for _ in range(1000)])
+    assert curves.mean(axis=0) == pytest.approx(mean_curve, abs=0.07)
+
+
+def test_corners_of_the_prior_are_never_nan():
+    rng, time = np.random.default_rng(3), np.repeat(30.0 * np.arange(30), 2)
+    counts, ones = rng.poisson(np.geomspace(0.01, 1e6, 60)).astype(float), np.ones(60)
+    for likelihood in (
+        Likelihood.of_counts(time, counts, 30 * ones, 0.01 * ones),
+        Likelihood.of_fluxes(time, 1e-17 * (counts - 1), 1e-17 * np.sqrt(counts + 1)),
+        Likelihood.of_logarithms(time, counts + 1, 1e-6 * ones),
+    ):
+        for rsvp in 0, 1e-40, 1e-6, 1e4:
+            for tau in 1e-10, 30, 1e14:
+                for process in Process.ou(rsvp, tau), Process.sup_ou(rsvp, tau, 1e8):
+                    assert likelihood.laplace(process) < np.inf
+                    assert likelihood.estimate(process, 4, rng) < np.inf
+
+
+def test_simulations_have_the_covariance_of_the_process():
+    process, rng = PROCESSES["sup-ou"], np.random.default_rng(4)
+    time = np.array([5e3, 0, 100, 100, 1e6])
+    draws = np.array([process.simulate(time, rng) for _ in range(4000)])
+    expected = covariance(process, time)
+    assert np.abs(np.cov(draws.T) - expected).max() < 0.08 * expected[0, 0]
+    step = 2 * (expected[1, 1] - expected[1, 2])
+    assert np.var(draws[:, 1] - draws[:, 2]) == pytest.approx(step, rel=0.08)
+    assert np.array_equal(draws[:, 2], draws[:, 3])
+
+
+def test_the_power_spectrum_holds_the_variance_and_tends_to_the_rsvp():
+    process, frequency = PROCESSES["sup-ou"], np.geomspace(1e-14, 1e3, 2000)
+    power = process.power(frequency)
+    variance = integrate.trapezoid(power * frequency, np.log(frequency))
+    assert variance == pytest.approx(process.variances.sum(), rel=1e-4)
+    assert power[-1] * (2 * np.pi * 1e3) ** 2 / 2 == pytest.approx(1e-5)
