@@ -65,7 +65,7 @@ class Status:
 
     @property
     def complete(self) -> bool:
-        return not self.interrupted and all(task.state == "done" for task in self.tasks)
+        return not self.interrupted and 0 < self.counts["done"] == len(self.tasks)
 
     @property
     def settled(self) -> bool:
@@ -96,6 +96,10 @@ class Folder:
     def tasks(self) -> Path:
         return self.path / "tasks"
 
+    @property
+    def submitted(self) -> Path:
+        return self.tasks / "submitted.json"
+
     def result(self, name: str) -> Path:
         return self.tasks / f"{stem_of(name)}.h5"
 
@@ -120,6 +124,8 @@ class Folder:
 
     def _stamps(self) -> list[tuple[str, str]]:
         if not self.plan.is_file():
+            if self.tasks.is_dir():
+                return []  # the batch is still listing its tasks
             raise InputError(f"{self.path} holds no campaign. Name the -o folder of a batch.")
         if "stamps" not in (plan := read_json(self.plan)):
             raise InputError(f"{self.plan} is not a campaign's plan. Move it, or change folder.")
@@ -127,6 +133,10 @@ class Folder:
 
     def record(self, name: str, stamp: str, ending: Ending) -> None:
         write_json(self.result(name).with_suffix(".json"), {"stamp": stamp, **vars(ending)})
+
+    def forget(self, name: str) -> None:
+        """Drop the note of how a task ended. Its result stays."""
+        self.result(name).with_suffix(".json").unlink(missing_ok=True)
 
     def status(self, stamps: Sequence[tuple[str, str]] | None = None) -> Status:
         stamps = self._stamps() if stamps is None else stamps

@@ -13,8 +13,7 @@ from hpcblr.base import InputError
 from hpcblr.campaign.folder import Ending, Folder, TaskStatus
 from hpcblr.campaign.table import TableBuilder
 from hpcblr.campaign.tasks import Task, stamp
-from hpcblr.campaign.work import Halted
-from hpcblr.parallel import signals
+from hpcblr.parallel.signals import Halted, halt_if_received
 from hpcblr.store import campaign_file
 from hpcblr.store.claim import claim
 
@@ -41,8 +40,7 @@ def _write(
     fits, scans = file.create_group("fits"), file.create_group("scans", track_order=True)
     groups: dict[str, h5py.Group] = {}
     for row, (task, status) in enumerate(zip(tasks, statuses, strict=True)):
-        if signals.received():
-            raise Halted
+        halt_if_received()
         summary, source, block = None, Path(status.result), task.block
         try:
             if block and status.state == "done":

@@ -36,7 +36,9 @@ def read_objects(
         path = folder / Path(objects).expanduser()
         source, folder, objects = str(path), path.parent, read_table(path)
         # A file called 0957 is no more a number than an object is.
-        if numeric := [c.name for c in objects.itercols() if _is_file(c.name) and c.dtype != str]:
+        if numeric := [
+            c.name for c in objects.itercols() if _is_file(c.name) and c.dtype.kind == "f"
+        ]:
             objects = read_table(path, text_columns=["name", *numeric])
     rows: list[Row] = []
     places: dict[str, str] = {}
@@ -85,11 +87,11 @@ def _records(objects: Any, source: str, carry: Collection[str]) -> Iterator[tupl
         objects = [dict(zip(columns, r, strict=True)) for r in zip(*columns.values(), strict=True)]
     if not isinstance(objects, list | tuple) or not all(isinstance(r, Mapping) for r in objects):
         raise InputError("objects: give the path of a table, a table, or a list of rows.")
+    keys = dict.fromkeys(key for row in objects for key in row)
     for index, row in enumerate(objects):
         for key, cell in row.items():
             _check_unit(source, key, cell, carry)
-        cells = dict.fromkeys(carry) if lines is None and len(objects) > 1 else {}
-        cells |= {_tidy(key): _cell(cell) for key, cell in row.items()}
+        cells = {_tidy(key): _cell(row.get(key)) for key in keys}
         yield f"row {index + 1}" if lines is None else f"line {lines[index]}", cells
 
 

@@ -18,8 +18,8 @@ from hpcblr.campaign.tasks import Block, Task, stamp
 from hpcblr.campaign.work import explain
 from hpcblr.parallel import Team
 from hpcblr.parallel.pool import Lost, Pool
-from hpcblr.workflow.documents import Document, anchored, overridden, read_document
-from hpcblr.workflow.job import EpochSelection, Job, load_job
+from hpcblr.workflow.documents import Document, anchored, overridden
+from hpcblr.workflow.job import EpochSelection, document_of, load_job
 
 MAX_TASKS = 200_000
 BLOCK_POINTS = 2048
@@ -129,11 +129,8 @@ class Plan:
 def _template(job: Any, folder: Path) -> Document:
     """It need not be a whole job: the objects may supply what it lacks."""
     if isinstance(job, str | PathLike):
-        return read_document(folder / Path(job).expanduser())
-    if isinstance(job, Job):
-        arrays = {f"{key}.data": getattr(table, "data", None) for key, table in job}
-        return overridden(job.document(), {k: v for k, v in arrays.items() if v is not None})
-    return anchored(job, folder)
+        return document_of(folder / Path(job).expanduser())
+    return document_of(anchored(job, folder) if isinstance(job, Mapping) else job)
 
 
 def _cases(spec: CampaignFile, scan: Scan, folder: Path) -> Iterator[_Case]:

@@ -83,6 +83,9 @@ class _Batch:
         killed = {status.name for status in before if status.stopped == KILLED}
         missing = [task for task, status in zip(tasks, before, strict=True) if not status.final]
         costs = self._validate(missing)
+        for status in before:
+            if status.state == "failed" and status.name in costs:
+                self.folder.forget(status.name)  # it is pending again, even if time runs out
         # Longest first. Under MPI a task that kills its rank ends the job, so suspects wait.
         queue = sorted(
             (task for task in missing if task.name in costs),

@@ -12,19 +12,14 @@ from hpcblr.campaign.folder import Ending, Folder
 from hpcblr.campaign.tasks import Block, Task, stamp
 from hpcblr.methods.problem import Problem
 from hpcblr.parallel import Team, signals
-from hpcblr.store import campaign_file
+from hpcblr.parallel.signals import Halted
 from hpcblr.store.claim import claim
-from hpcblr.store.result_file import write_arrays
 from hpcblr.workflow.fitting import fit_job
 from hpcblr.workflow.job import Job
 from hpcblr.workflow.run import Control
 
 CALLS_PER_SAMPLE = 100
 """Likelihood calls for each effective sample and free parameter, as on the demo job."""
-
-
-class Halted(Exception):
-    """Abandons a file that is half written, because the campaign is stopping."""
 
 
 def explain(error: BaseException) -> str:
@@ -98,7 +93,7 @@ def perform(team: Team, assignment: Assignment) -> Ending:
         if task.block is None:
             ending = _fit(team, task.load(), output, assignment)
         else:
-            ending = _evaluate(task.load(), task.block, output)
+            ending = _evaluate(task.load(), task.block, output, assignment.overwrite)
     except (Exception, SystemExit) as error:
         ending = Ending("failed", explain(error))
     ending = replace(ending, seconds=time.monotonic() - began)
@@ -124,16 +119,8 @@ def _fit(team: Team, job: Job, output: Path, assignment: Assignment) -> Ending:
     return Ending("stopped", reason, final=not reason.startswith("received"))
 
 
-def _evaluate(job: Job, block: Block, output: Path) -> Ending:
-    problem, start = job.problem(), 0
+def _evaluate(job: Job, block: Block, output: Path, overwrite: bool) -> Ending:
     with suppress(Halted), claim(output):
-        with campaign_file.creating(output, campaign_file.BLOCK_FORMAT) as file:
-            file["job"], rows = job.toml(), file.create_group("rows")
-            write_arrays(file.create_group("data"), problem.data())
-            for arrays in evaluation.batches(problem, block):
-                if signals.received():
-                    raise Halted
-                campaign_file.write_rows(rows, arrays, start, block.stop - block.start)
-                start += len(next(iter(arrays.values())).values)
+        evaluation.write_block(output, job, block, overwrite)
         return Ending("done", final=True)
     return Ending("stopped", f"received {signals.received()}")

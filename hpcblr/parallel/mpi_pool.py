@@ -10,7 +10,7 @@ from schwimmbad import MPIPool
 
 from hpcblr.parallel import signals
 from hpcblr.parallel.pool import Order, Pool, Reply, execute
-from hpcblr.parallel.team import Team, doze, together
+from hpcblr.parallel.team import Team, aborting, doze, together
 
 
 class _Stop(Exception):
@@ -33,12 +33,15 @@ class _WorkerLine(_Line):
         self.team = team
 
     def recv(self, **options: Any) -> Any:
-        doze(self.comm.Iprobe)
-        message = self.comm.recv(**options)
+        # On an error here, such as a failed unpickling, MPIPool would abort with status 0.
+        with aborting(self.comm):
+            doze(self.comm.Iprobe)
+            message = self.comm.recv(**options)
         return message and (partial(message[0], self.team), message[1])
 
     def ssend(self, reply: Reply, master: int, tag: int) -> None:
-        doze(self.comm.issend(reply, master, tag).Test)
+        with aborting(self.comm):
+            doze(self.comm.issend(reply, master, tag).Test)
 
 
 class _MasterLine(_Line):
@@ -92,6 +95,8 @@ class MpiPool(Pool):
         self._pool.workers.clear()
         self._stop_for("the end of the campaign")
         doze(lambda: MPI.Request.Testall(self._sent))
+        self._notices.Free()
+        self._line.comm.Free()
 
 
 def _work(comm: MPI.Intracomm, notices: MPI.Intracomm, team: Team) -> None:
@@ -106,6 +111,8 @@ def _work(comm: MPI.Intracomm, notices: MPI.Intracomm, team: Team) -> None:
     with signals.relaying(notice), suppress(SystemExit):
         MPIPool(_WorkerLine(comm, team))
     doze(notice)
+    notices.Free()
+    comm.Free()
 
 
 def enlist(world: MPI.Intracomm, ranks_per_task: int) -> MpiPool | None:
@@ -114,7 +121,7 @@ def enlist(world: MPI.Intracomm, ranks_per_task: int) -> MpiPool | None:
     group: Any = world.Split(min((world.rank - 1) // ranks_per_task, n_teams - 1) + 1)
     leaders: Any = world.Split(0 if group.rank == 0 else MPI.UNDEFINED)
     notices = leaders.Dup() if group.rank == 0 else leaders
-    if world.rank == 0:
-        return MpiPool(leaders, notices)
-    together(partial(_work, leaders, notices), group if group.size > 1 else None)
-    return None
+    if world.rank:
+        together(partial(_work, leaders, notices), group if group.size > 1 else None)
+    group.Free()
+    return None if world.rank else MpiPool(leaders, notices)

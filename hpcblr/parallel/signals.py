@@ -19,6 +19,15 @@ def received() -> str | None:
     return next(filter(None, (relay() for relay in _relays)), None)
 
 
+class Halted(Exception):
+    """Abandons work that cannot be saved half done."""
+
+
+def halt_if_received() -> None:
+    if received():
+        raise Halted
+
+
 @contextmanager
 def relaying(relay: Callable[[], str | None]) -> Iterator[None]:
     """Let `received` ask `relay` too, which speaks for another process."""

@@ -9,6 +9,9 @@ from hpcblr.cli.common import FAILED, STOPPED, Assignments, reporting_errors
 
 CampaignFile = Annotated[Path, typer.Argument(help="The campaign file (TOML).")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")]
+Restart = Annotated[
+    bool, typer.Option("--overwrite", help="Restart the tasks whose data or priors have changed.")
+]
 
 
 def batch(
@@ -30,9 +33,7 @@ def batch(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit 75 only if more time would help, and else 1.")
     ] = False,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Restart tasks whose data or priors have changed.")
-    ] = False,
+    overwrite: Restart = False,
 ) -> None:
     """Run a campaign, or what is missing of it. Under MPI, start one rank more than the cores."""
     from hpcblr.parallel import is_leader, signals

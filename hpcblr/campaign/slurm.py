@@ -1,0 +1,152 @@
+"""Submits a campaign to SLURM."""
+
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from hpcblr.base import InputError
+from hpcblr.campaign.estimate import Estimate, estimate
+from hpcblr.campaign.folder import Folder, read_json, write_json
+from hpcblr.campaign.plan import Plan
+from hpcblr.campaign.running import assess_all
+from hpcblr.campaign.script import Shape, script
+from hpcblr.campaign.site import Site, seconds_of
+from hpcblr.parallel import Team
+from hpcblr.parallel.farm import farm
+from hpcblr.parallel.local_pool import usable_cores
+from hpcblr.parallel.pool import Pool
+from hpcblr.store.atomic import replacing
+
+DEFAULT_ARRAY_LIMIT = 1000
+LOGIN_WORKERS = 4
+"""A login node is shared."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    script: str
+    n_tasks: int
+    n_to_run: int
+    faults: dict[str, str]
+    """The bad tasks, by name. The others run without them."""
+    core_hours_allowed: float
+    """What the time limit and the requeues add up to."""
+    estimate: Estimate | None = None
+    job_id: str | None = None
+
+
+def submit(
+    campaign: str | PathLike[str],
+    output: str | PathLike[str],
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+    dry_run: bool = False,
+) -> Submission:
+    """Check every task of a campaign file, write `output`/campaign.sbatch and submit it.
+
+    A dry run writes and submits nothing, and estimates the cost instead.
+    """
+    if not isinstance(campaign, str | PathLike):
+        raise InputError("submit takes a campaign file, because the job has to read it later.")
+    plan, folder = Plan(campaign, overrides), Folder(Path(output).absolute())
+    if not dry_run:
+        _refuse_if_queued(folder)
+        folder.create(overwrite)
+    command = [sys.executable, "-m", "hpcblr", "batch", str(Path(campaign).absolute())]
+    command += ["-o", str(folder.path), "--strict", *["--overwrite"] * overwrite]
+    for key, value in plan.overrides.items():
+        command += ["--set", f"{key}={_inline(value)}"]
+
+    def prepare(pool: Pool) -> Submission:
+        return _prepare(pool, plan, folder, command, dry_run)
+
+    submission = farm(prepare, None, workers=min(usable_cores(), LOGIN_WORKERS))
+    if dry_run:
+        return submission
+    (folder.path / "logs").mkdir(exist_ok=True)
+    with replacing(path := folder.path / "campaign.sbatch") as temporary:
+        temporary.write_text(submission.script, "utf-8")
+    sent = _slurm("sbatch", "--parsable", str(path))
+    if sent.returncode:
+        raise InputError(f"sbatch refused {path}. Check [slurm]. It said:\n{sent.stderr.strip()}")
+    job_id = sent.stdout.strip().splitlines()[-1].split(";")[0]
+    write_json(folder.submitted, {"job_id": job_id})
+    return replace(submission, job_id=job_id)
+
+
+def _prepare(
+    pool: Pool, plan: Plan, folder: Folder, command: list[str], dry_run: bool
+) -> Submission:
+    spec, site = plan.campaign, plan.campaign.slurm
+    tasks = plan.tasks(pool, None if dry_run else folder.epochs)
+    stamps = {task.name: task.stamp for task in tasks}
+    statuses = folder.status(list(stamps.items())).tasks
+    missing = [task for task, status in zip(tasks, statuses, strict=True) if not status.final]
+    assessed = list(zip(missing, assess_all(pool, missing), strict=True))
+    if pool.stopping():
+        raise KeyboardInterrupt
+    faults = {task.name: found.fault for task, found in assessed if found.fault}
+    if len(faults) == len(tasks):
+        name, fault = next(iter(faults.items()))
+        raise InputError(f"Every task is bad, so nothing is submitted. {name}: {fault}")
+    ranks = 1 if spec.evaluate else spec.ranks_per_fit
+    limit = _array_limit(site) if site.array else 1
+    shape = Shape.of(site, ranks, max(len(missing) - len(faults), 1), limit)
+    hours = (seconds_of(site.time) - site.warning) / 3600 * (site.requeues + 1)
+    submission = Submission(
+        script(site, shape, command, folder.path),
+        len(tasks),
+        len(missing) - len(faults),
+        faults,
+        hours * shape.cores * max(shape.elements, 1),
+    )
+    if not dry_run:
+        folder.write_plan(stamps)
+    elif sound := [(task, found) for task, found in assessed if found.cost]:
+        return replace(submission, estimate=estimate(Team(), sound))
+    return submission
+
+
+def _inline(value: Any) -> str:
+    """As TOML on one line."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_inline(k)} = {_inline(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_inline, value)) + "]"
+    return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()
+
+
+def _slurm(*command: str) -> subprocess.CompletedProcess[str]:
+    if not shutil.which(command[0]):
+        raise InputError(
+            f"There is no {command[0]} here. Submit from the cluster's login node, "
+            "see the script with --dry-run, or run `hpcblr batch`."
+        )
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def _array_limit(site: Site) -> int:
+    settings = _slurm("scontrol", "show", "config").stdout if shutil.which("scontrol") else ""
+    found = re.findall(r"(?:MaxArraySize\s*=\s*|max_array_tasks=)(\d+)", settings)
+    limit = min([*map(int, found), site.max_array or DEFAULT_ARRAY_LIMIT])
+    if not limit:
+        raise InputError("This cluster allows no arrays. Remove slurm.array.")
+    return limit
+
+
+def _refuse_if_queued(folder: Folder) -> None:
+    job_id = read_json(folder.submitted).get("job_id") if folder.path.is_dir() else None
+    if job_id and _slurm("squeue", "--noheader", "--me", f"--jobs={job_id}").stdout.strip():
+        raise InputError(
+            f"Job {job_id} is still queued or running for {folder.path}. "
+            f"Wait for it, or stop it with `scancel {job_id}`; its work is kept."
+        )
