@@ -1,4 +1,4 @@
-"""Time the variability likelihoods against celerite2's, and whole fits, on one core.
+"""Time the variability likelihoods against celerite2's, and whole fits, in CPU time.
 
 python benchmarks/variability.py
 """
@@ -20,7 +20,7 @@ PROCESSES = {"OU": Process.ou(6e-6, 3e3), "sup-OU": Process.sup_ou(6e-6, 3e3, 1e
 def best(function):
     """Seconds for one call."""
     number = max(1, int(0.02 / timeit.timeit(function, number=1)))
-    return min(timeit.repeat(function, number=number, repeat=7)) / number
+    return min(timeit.repeat(function, number=number, repeat=7, timer=time.process_time)) / number
 
 
 def theirs(process, seconds, y, error):
@@ -93,9 +93,9 @@ def fits(rng):
             "redshift": 0,
             "light_curve": curve | {"data": data, "time_unit": "s"},
         }
-        began = time.perf_counter()
+        began = time.process_time()
         result = hpcblr.fit(job)
-        seconds = time.perf_counter() - began
+        seconds = time.process_time() - began
         assert result.converged
         print(f"{name:28}{n:10,}{seconds:9.2f}{result.record.state.calls:7}")
 

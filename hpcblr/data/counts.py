@@ -76,7 +76,20 @@ def count_curve(cells: Cells, source: VariabilitySource, notes: list[str]) -> Co
             )
     curve = CountCurve(values["time"], counts.round(), exposure, background.round(), ratio)[usable]
     # Ties are broken by value, so that the order of the rows cannot reach the result.
-    return curve[np.lexsort([getattr(curve, field.name) for field in reversed(fields(curve))])]
+    curve = curve[np.lexsort([getattr(curve, field.name) for field in reversed(fields(curve))])]
+    _check_overlap(curve, name)
+    return curve
+
+
+def _check_overlap(curve: CountCurve, name: str) -> None:
+    """Two detectors may share an interval, but no three bins lie within a twentieth of one."""
+    times, first = np.unique(curve.time * DAY, return_index=True)
+    spans, exposure = times[2:] - times[:-2], curve.exposure[first][1:-1]
+    for i in np.flatnonzero(spans < exposure / 20)[:1]:
+        raise InputError(
+            f"{name}: three bins lie within {spans[i]:.3g} s, but one is exposed for "
+            f"{exposure[i]:.3g} s. Check `time_unit`, and write times with no thousands separator."
+        )
 
 
 def are_counts(values: Floats) -> Bools:

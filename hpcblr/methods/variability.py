@@ -31,7 +31,7 @@ MAX_FIDELITY = 9
 class ModelOptions(Section):
     process: Literal["ou", "sup-ou"] | None = None
     """By default OU for the optical band and sup-OU for X-rays, as the masses were calibrated."""
-    components: int = Field(default=N_COMPONENTS, ge=2, lt=kernel.MAX_COMPONENTS)
+    components: int = Field(default=N_COMPONENTS, ge=2, le=kernel.MAX_COMPONENTS)
 
 
 class ProcessModel:

@@ -12,7 +12,13 @@ class Family(IntEnum):
     COUNTS = 2
 
 def gaussian_log_mean(
-    time: Floats, values: Floats, precision: Floats, rates: Floats, variances: Floats, level: float
+    time: Floats,
+    values: Floats,
+    precision: Floats,
+    rates: Floats,
+    variances: Floats,
+    level: float,
+    level_variance: float,
 ) -> float: ...
 def simulate(time: Floats, rates: Floats, variances: Floats, rng: Generator) -> Floats: ...
 
@@ -26,6 +32,8 @@ class Latent:
         background: Floats,
         start: Floats,
     ) -> None: ...
-    def approximate(self, rates: Floats, variances: Floats, level: float) -> float: ...
+    def approximate(
+        self, rates: Floats, variances: Floats, level: float, level_variance: float
+    ) -> float: ...
     def marginals(self) -> tuple[Floats, Floats, Floats, Floats, Floats]: ...
     def estimate(self, n_particles: int, rng: Generator, curve: Floats | None = None) -> float: ...

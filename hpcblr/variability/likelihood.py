@@ -79,7 +79,7 @@ class Likelihood:
         if not self.exact:
             return self._approximate(process)
         data = self.time, self.values, self.weights
-        return self.constant + kernel.gaussian_log_mean(*data, *_with_level(process), self.level)
+        return self.constant + kernel.gaussian_log_mean(*data, *self._prior(process))
 
     def estimate(self, process: Process, n_particles: int, rng: np.random.Generator) -> float:
         """ln of an unbiased estimate of L."""
@@ -127,11 +127,10 @@ class Likelihood:
         )
 
     def _approximate(self, process: Process) -> float:
-        return self.constant + self.latent.approximate(*_with_level(process), self.level)
+        return self.constant + self.latent.approximate(*self._prior(process))
 
-
-def _with_level(process: Process) -> tuple[Floats, Floats]:
-    return np.append(process.rates, 0.0), np.append(process.variances, LEVEL_VARIANCE)
+    def _prior(self, process: Process) -> tuple[Floats, Floats, float, float]:
+        return process.rates, process.variances, self.level, LEVEL_VARIANCE
 
 
 def _normalisation(error: Floats) -> float:

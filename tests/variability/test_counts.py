@@ -96,6 +96,7 @@ def test_a_background_file_is_matched_by_time(tmp_path):
         ({"time": TIME**1.5 + COUNTS * 1e4}, {}, "no exposure"),
         ({"exposure": 0 * TIME}, {}, "None is left"),
         ({"time": TIME - 3e8}, {"time_unit": None}, "in what unit"),
+        ({"exposure": 1e4}, {}, "three bins lie within"),
         ({}, {"host_flux": 1}, "no meaning"),
         ({}, {"energy_band": 2}, "has only 1"),
     ],

@@ -44,15 +44,16 @@ def gaussian_log_mean(
     const double[::1] rates,
     const double[::1] variances,
     double level,
+    double level_variance,
 ):
     """ln L for values with Gaussian errors, less Σ ln(precision / 2π) / 2. Times are in order."""
     if not 0 < time.shape[0] == values.shape[0] == precision.shape[0]:
         raise ValueError("give a value and a precision for each time")
-    cdef Process process = padded(rates, variances)
+    cdef Process process = padded(rates, variances, level_variance)
     cdef Sites sites = Sites(time.shape[0], &time[0], &values[0], NULL, &precision[0])
     cdef double log_mean
-    if process.size <= 2 and process.rates[1] == 0:
-        log_mean = forward_scalar(rates[0], variances[0], level, process.variances[1], &sites)
+    if rates.shape[0] == 1:
+        log_mean = forward_scalar(rates[0], variances[0], level, level_variance, &sites)
     elif process.size <= NARROW:
         log_mean = forward(&process, level, &sites, <Narrow*>NULL, NULL)
     else:

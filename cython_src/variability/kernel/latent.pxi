@@ -104,14 +104,16 @@ cdef class Latent:
         self.data = Data(family, &self.values[0], &self.weights[0], &self.background[0])
         self.sites = Sites(n, &self.time[0], &self.work[0, 0], &self.work[1, 0], &self.work[2, 0])
 
-    def approximate(self, const double[::1] rates, const double[::1] variances, double level):
+    def approximate(
+        self, const double[::1] rates, const double[::1] variances, double level, double level_variance
+    ):
         """Finds the most probable curve, and returns Laplace's approximation to ln L."""
         cdef Py_ssize_t t, iteration
         cdef double* centre = &self.work[0, 0]
         cdef double* mode = &self.work[3, 0]
         cdef Step* steps = <Step*>&self.steps[0, 0]
         cdef double move, unsettled, log_l
-        self.process = padded(rates, variances)
+        self.process = padded(rates, variances, level_variance)
         if self.process.size > self.gains.shape[1]:
             self.gains = np.zeros((self.sites.n, WIDE))
         self.work[0, :] = self.start
@@ -188,9 +190,9 @@ cdef double walk_back(
     memset(information, 0, sizeof(information))
     for t in range(self.sites.n - 1, -1, -1):
         row = min(t, n_rows - 1)
-        deviation = sqrt(
-            inform(&self.process, &self.sites, t, &gains[t], &steps[t], True, information, &decay, &kick)
-        )
+        deviation = sqrt(inform(
+            &self.process, &self.sites, t, &gains[t], &steps[t], True, information, &decay, &kick
+        ))
         for p in range(n):
             score = scores[p]
             reach, noise = steps[t].shrink * dot(&gains[t], &score), random_standard_normal(bits)

@@ -13,7 +13,7 @@ cdef enum:
     NARROW = 4
     WIDE = 32
 
-MAX_COMPONENTS = WIDE
+MAX_COMPONENTS = WIDE - 1
 
 # Loops whose length is known when they are compiled run several times faster, so the components
 # are padded with zeros to one of two widths.
@@ -33,14 +33,18 @@ ctypedef struct Process:
     double variances[WIDE]
 
 
-cdef Process padded(const double[::1] rates, const double[::1] variances) except *:
+cdef Process padded(
+    const double[::1] rates, const double[::1] variances, double level_variance
+) except *:
+    """The components, and after them the constant."""
     cdef Process process
     cdef Py_ssize_t j
-    if not 0 < rates.shape[0] == variances.shape[0] <= WIDE:
-        raise ValueError(f"give a rate and a variance for each of 1 to {WIDE} components")
+    if not 0 < rates.shape[0] == variances.shape[0] < WIDE:
+        raise ValueError(f"give a rate and a variance for each of 1 to {WIDE - 1} components")
     memset(&process, 0, sizeof(process))
-    process.size = rates.shape[0]
-    for j in range(process.size):
+    process.size = rates.shape[0] + 1
+    process.variances[rates.shape[0]] = level_variance
+    for j in range(rates.shape[0]):
         process.rates[j], process.variances[j] = rates[j], variances[j]
     return process
 

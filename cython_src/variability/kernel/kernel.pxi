@@ -1,0 +1,6 @@
+include "states.pxi"
+include "filter.pxi"
+include "gaussian.pxi"
+include "smoother.pxi"
+include "latent.pxi"
+include "simulation.pxi"
