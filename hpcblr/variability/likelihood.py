@@ -78,8 +78,9 @@ class Likelihood:
         """ln L in Laplace's approximation, which is smooth in the process's parameters."""
         if not self.exact:
             return self._approximate(process)
-        data = self.time, self.values, self.weights
-        return self.constant + kernel.gaussian_log_mean(*data, *self._prior(process))
+        return self.constant + kernel.gaussian_log_mean(
+            self.time, self.values, self.weights, *self._prior(process)
+        )
 
     def estimate(self, process: Process, n_particles: int, rng: np.random.Generator) -> float:
         """ln of an unbiased estimate of L."""
