@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 
 COMPILED := setup.py pyproject.toml $(shell find cython_src -type f)
 
-.PHONY: demo test test-slurm lint install clean
+.PHONY: demo test test-install test-slurm lint install clean
 
 demo: install
 	mkdir -p build
@@ -14,6 +14,9 @@ demo: install
 
 test: $(VENV)/.dev install
 	"$(BIN)/pytest" -n 2 --dist worksteal $(ARGS)
+
+test-install: $(VENV)/.dev
+	tests/install $(ARGS)
 
 test-slurm: $(VENV)/.dev install
 	tests/slurm/run

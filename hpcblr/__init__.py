@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING, Any
 _EXPORTS = {
     "analysis.comparison": ["compare"],
     "analysis.result": ["Result"],
+    "analysis.regression": ["Regression", "regress"],
     "base": ["InputError"],
     "blr.parts": ["Dynamics", "RadialProfile"],
     "campaign.batching": ["BatchInterrupted", "batch", "fit_all"],
     "campaign.calibration": ["calibrate"],
+    "campaign.doctor": ["doctor"],
+    "campaign.slurm": ["submit"],
+    "variability.process": ["Process"],
     "campaign.folder": ["status"],
     "campaign.load": ["Campaign", "load"],
     "workflow.fitting": ["Interrupted", "fit", "sample"],
@@ -22,6 +26,8 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from hpcblr.analysis.comparison import compare as compare
+    from hpcblr.analysis.regression import Regression as Regression
+    from hpcblr.analysis.regression import regress as regress
     from hpcblr.analysis.result import Result as Result
     from hpcblr.base import InputError as InputError
     from hpcblr.blr.parts import Dynamics as Dynamics
@@ -30,9 +36,12 @@ if TYPE_CHECKING:
     from hpcblr.campaign.batching import batch as batch
     from hpcblr.campaign.batching import fit_all as fit_all
     from hpcblr.campaign.calibration import calibrate as calibrate
+    from hpcblr.campaign.doctor import doctor as doctor
     from hpcblr.campaign.folder import status as status
     from hpcblr.campaign.load import Campaign as Campaign
     from hpcblr.campaign.load import load as load
+    from hpcblr.campaign.slurm import submit as submit
+    from hpcblr.variability.process import Process as Process
     from hpcblr.workflow.fitting import Interrupted as Interrupted
     from hpcblr.workflow.fitting import fit as fit
     from hpcblr.workflow.fitting import sample as sample

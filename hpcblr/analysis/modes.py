@@ -1,17 +1,18 @@
 """Separate solutions, found by cutting the posterior at valleys in one parameter at a time.
 
-Densities are taken in the sampler's coordinates, where every prior is a standard normal, so a
-prior's edges and its units make no peaks. Each mode comes with a condition that selects it.
+Each parameter is first mapped so that its prior is a standard normal, and so a prior's
+edges and its units make no peaks. Each mode comes with a condition that selects it.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import ndtri
 
 from hpcblr.base import Floats
 from hpcblr.sampling.weights import Weighting, jackknife_error
+from hpcblr.store.record import Record
 
 LEAST_WEIGHT = 0.01
 VALLEY = 0.6
@@ -28,19 +29,23 @@ class Mode:
     weight_error: float
 
 
-def find_modes(whole: Weighting, columns: Mapping[str, Floats], significance: float) -> list[Mode]:
+def find_modes(record: Record, whole: Weighting, significance: float) -> list[Mode]:
     """Heaviest first. `significance` is a valley's least depth in Monte Carlo errors."""
     if whole.state.direct:
         significance *= (
             2  # independent draws are cheap, and their flat tails are full of small dips
         )
+    columns = dict(zip(record.header.columns, whole.samples.columns.T, strict=True))
+    deviates = {
+        name: ndtri(prior.cdf(columns[name]).clip(1e-15, 1 - 1e-15))
+        for name, prior in record.header.free_priors().items()
+    }
     modes, pending = [], [Mode((), whole, 1.0, 0.0)]
     while pending:
         mode = pending.pop()
-        # The free parameters come first among the columns.
         valleys = [
-            (*_valley(mode.weighting, x.astype(float), LEAST_WEIGHT / mode.weight), name, x)
-            for name, x in zip(columns, whole.samples.x.T, strict=False)
+            (*_valley(mode.weighting, x, LEAST_WEIGHT / mode.weight), name, x)
+            for name, x in deviates.items()
         ]
         valleys = [valley for valley in valleys if valley[0] > significance]
         if not valleys:

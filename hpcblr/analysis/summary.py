@@ -6,13 +6,13 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from hpcblr.analysis.methods import hook
 from hpcblr.analysis.modes import find_modes
 from hpcblr.analysis.selection import select
 from hpcblr.analysis.verdict import LEAST_DEPTH, checks, named_columns
 from hpcblr.base import Floats, InputError
+from hpcblr.parameters import Distribution
 from hpcblr.sampling.sampler import depth
 from hpcblr.sampling.weights import Weighting, jackknife_error
 from hpcblr.store.record import Record
@@ -82,7 +82,7 @@ def summarise(
         summary["where"] = {"condition": where, **share_of(share)}
         weighting = weighting.within(chosen)
     described = _describe(record, weighting, columns)
-    modes = find_modes(weighting, columns, significance=2.0)
+    modes = find_modes(record, weighting, significance=2.0)
     summary |= {
         "converged": all(check.passed for check in verdict),
         "temperature": weighting.temperature,
@@ -111,11 +111,11 @@ def share_of(means: Floats) -> dict[str, float]:
 def _describe(record: Record, weighting: Weighting, columns: Mapping[str, Floats]) -> Summary:
     header = record.header
     parameters = {name: _interval(weighting, values) for name, values in columns.items()}
-    for name, x in zip(columns, weighting.samples.x.T, strict=False):
-        parameters[name]["flags"] = _flags(weighting, x, header.priors[name])
-    for name, prior in header.priors.items():
-        if "fixed" in prior and "[" not in name:
-            parameters[name] = dict.fromkeys(QUANTILES, prior["fixed"]) | {
+    for name, prior in header.free_priors().items():
+        parameters[name]["flags"] = _flags(parameters[name], prior)
+    for name, stored in header.priors.items():
+        if "fixed" in stored and "[" not in name:
+            parameters[name] = dict.fromkeys(QUANTILES, stored["fixed"]) | {
                 "ess": None,
                 "flags": ["fixed"],
             }
@@ -144,15 +144,15 @@ def _interval(weighting: Weighting, values: Floats) -> Summary:
     }
 
 
-def _flags(weighting: Weighting, x: Floats, prior: Mapping[str, Any]) -> list[str]:
-    low, high = ndtr(weighting.quantiles(x, np.array([0.16, 0.84])))
+def _flags(entry: Summary, prior: Distribution) -> list[str]:
+    low, high = prior.cdf(np.array([entry["lower"], entry["upper"]]))
     if high - low > 0.5:
         return ["unconstrained"]
     # A Gaussian centred on the edge has 0.17 here, and one centred 2σ away has 0.5.
     return [
         f"{side} edge"
         for side, gap in (("lower", low), ("upper", 1 - high))
-        if gap < 0.3 * (high - low) and prior["shape"] != "normal"
+        if gap < 0.3 * (high - low) and prior.shape != "normal"
     ]
 
 

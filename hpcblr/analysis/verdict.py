@@ -1,6 +1,6 @@
 """Whether a run has converged. The same checks stop the run and head its summary."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,7 +57,7 @@ def checks(record: Record, weighting: Weighting) -> Iterator[Check]:
     p, name = min((_agreement(weighting, columns[name]), name) for name in header.watched)
     yield Check("groups agree", p >= GROUP_P_VALUE, f"p = {p:.2g} for {name}, the least")
 
-    yield _mode_weights(weighting, columns, header.target_ess)
+    yield _mode_weights(record, weighting)
 
     error = header.numerical_error / temperature
     detail = f"{error:.2g} in ln L / T; at most {NUMERICAL_ERROR} allowed"
@@ -79,12 +79,12 @@ def _agreement(weighting: Weighting, values: Floats) -> float:
     return float(fdtrc(*freedom, ratio))
 
 
-def _mode_weights(weighting: Weighting, columns: Mapping[str, Floats], target_ess: float) -> Check:
+def _mode_weights(record: Record, weighting: Weighting) -> Check:
     """Doubtful valleys count too: running on either fills them or confirms them."""
-    allowed, errors, drifts = 5 / np.sqrt(target_ess), [0.0], [0.0]
+    allowed, errors, drifts = 5 / np.sqrt(record.header.target_ess), [0.0], [0.0]
     rounds = weighting.samples.round
     late = rounds > np.median(rounds)
-    for mode in find_modes(weighting, columns, significance=1.5)[1:]:
+    for mode in find_modes(record, weighting, significance=1.5)[1:]:
         errors.append(mode.weight_error / (mode.weight * (1 - mode.weight)))
         drift = weighting.means((mode.weighting.where - mode.weight) * np.where(late, 1, -1))
         drifts.append(abs(drift[0]) / max(jackknife_error(drift), 1e-300))

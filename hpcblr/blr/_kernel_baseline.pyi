@@ -59,7 +59,6 @@ class Transfer(Stage):
         shells: Shells,
         lags: Floats,
         cell_edges: Floats,
-        to_modes: Floats,
         relativistic: bool,
     ) -> None: ...
 
@@ -95,14 +94,14 @@ class Instrument(Stage):
     ) -> None: ...
     def resolution(self, values: Floats) -> Floats: ...
 
-class Reverberation(Stage):
-    def __init__(self, echoes: Echoes, transfer: Transfer) -> None: ...
+class Product(Stage):
+    def __init__(self, left: Stage, right: Stage | Floats) -> None: ...
 
 class Line(Stage):
     def __init__(
         self,
         index: _Index,
-        reverberation: Reverberation,
+        reverberation: Stage,
         instrument: Instrument,
         to_pixels: Floats,
         pixel_mean: Floats,
@@ -129,6 +128,10 @@ class CorrelatedNoise(WhiteNoise):
         self, flux: Floats, weight: Floats, to_modes: Floats, filter: NoiseFilter
     ) -> None: ...
 
+class Ridge:
+    def __init__(self, index: _Index, low: float, high: float, size: str | None) -> None: ...
+    def __call__(self, values: Floats) -> None: ...
+
 class Posterior:
     def __init__(
         self,
@@ -138,6 +141,7 @@ class Posterior:
         line: Line,
         noise: WhiteNoise,
         factor: PriorFactor,
+        ridge: Ridge | None,
     ) -> None: ...
     @property
     def capsule(self) -> object: ...

@@ -11,8 +11,8 @@ from hpcblr.blr.native import kernel
 from hpcblr.blr.observed import Observed, pad
 from hpcblr.blr.options import ModelOptions
 from hpcblr.blr.parts import N_UNIFORMS
+from hpcblr.blr.ridge import RidgeSpace
 from hpcblr.blr.timeline import Timeline
-from hpcblr.parameters import Space
 
 SIZE_SHELLS = 160
 
@@ -28,7 +28,7 @@ class Setup:
     options: ModelOptions
     observed: Observed
     timeline: Timeline
-    space: Space
+    space: RidgeSpace
     widths: list[str]
 
     @property
@@ -84,7 +84,7 @@ class Forward:
         edges = lag_edges(2 * timeline.outer_radius, timeline.step, quadrature.lag_growth)
         lags = (edges[:-1] + edges[1:]) / 2
         transfer = kernel.Transfer(
-            index, self.emission, self.shells, lags, ratios, to_modes, dynamics.relativistic
+            index, self.emission, self.shells, lags, ratios, dynamics.relativistic
         )
 
         self.walk = kernel.ConditionedWalk(index, timeline.nodes, timeline.flux, timeline.precision)
@@ -100,7 +100,10 @@ class Forward:
         self.instrument = kernel.Instrument(
             index, widths, setup.from_oiii, wavenumbers, bounds, 1 / shares, padded(self.n_pixels)
         )
-        reverberation = kernel.Reverberation(echoes, transfer)
+        if len(observed.time) < len(lags) / 2:  # the cheaper order of the two products
+            reverberation = kernel.Product(kernel.Product(echoes, transfer), to_modes)
+        else:
+            reverberation = kernel.Product(echoes, kernel.Product(transfer, to_modes))
         self.line = kernel.Line(index, reverberation, self.instrument, pad(to_pixels), pad(shares))
 
     def spectra(self, values: Floats) -> Floats:

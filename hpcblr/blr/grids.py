@@ -22,9 +22,9 @@ class Quadrature:
     """Panels of eight nodes in a = n·e_r."""
     speeds: int = 256
     shells: int = 28
-    lag_growth: float = 0.09
+    lag_growth: float = 0.075
     """The fraction by which each bin of lag is wider than the one before."""
-    cell_width: float = 0.7
+    cell_width: float = 0.85
     """The width of a wavelength cell over the sharpest σ that the data can show."""
     max_cells: int = 192
 
@@ -38,7 +38,7 @@ class Quadrature:
             speeds=LANES * round(cls.speeds * finer / LANES),
             shells=round(cls.shells * finer),
             lag_growth=cls.lag_growth / finer,
-            cell_width=cls.cell_width / finer**0.4,
+            cell_width=cls.cell_width / finer**0.5,
             max_cells=padded(cls.max_cells * finer**0.5),
         )
 
@@ -93,7 +93,7 @@ def continuum_nodes(measured: Floats, epochs: Floats, longest_lag: float, step: 
 
 def lag_edges(longest_lag: float, step: float, growth: float) -> Floats:
     """Bins of lag that widen geometrically, from about `step` at the default growth."""
-    scale = min(step / Quadrature.lag_growth, longest_lag / 10)
+    scale = min(12 * step, longest_lag / 10)
     reach = math.log1p(longest_lag / scale)
     return scale * np.expm1(np.linspace(0, reach, math.ceil(reach / growth) + 1))
 

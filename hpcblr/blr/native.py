@@ -5,9 +5,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from hpcblr.base import InputError
-from hpcblr.blr._cpu import has_avx2
+from hpcblr.blr._cpu import builds
 
-BUILDS = ("baseline", "avx2") if has_avx2() else ("baseline",)
+BUILDS = builds()
 BUILD = os.environ.get("HPCBLR_KERNEL", BUILDS[-1])
 if BUILD not in BUILDS:
     raise InputError(f"HPCBLR_KERNEL={BUILD}: this processor runs {' or '.join(BUILDS)}")

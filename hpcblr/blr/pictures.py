@@ -6,7 +6,7 @@ from hpcblr.base import SPEED_OF_LIGHT, Floats, Labelled
 from hpcblr.blr.clouds import cloud_uniforms, draw_clouds
 from hpcblr.blr.forward import Setup
 
-N_CLOUDS = 16384
+N_CLOUDS = 8192
 N_KEPT = 500
 N_LAGS = 48
 MAX_VELOCITIES = 96

@@ -10,9 +10,10 @@ from hpcblr.blr.noise import noise_priors
 from hpcblr.blr.observed import Observed
 from hpcblr.blr.options import ModelOptions
 from hpcblr.blr.radial import schwarzschild_radius
+from hpcblr.blr.ridge import RidgeSpace
 from hpcblr.blr.timeline import Timeline
 from hpcblr.data import EpochWidths, Spectra
-from hpcblr.parameters import CATALOGUE, Distribution, Layout, Parameter, Prior, Space, restrict
+from hpcblr.parameters import CATALOGUE, Distribution, Layout, Parameter, Prior, restrict
 from hpcblr.parameters.priors import log_uniform, normal
 
 Overrides = Mapping[str, Prior | list[Prior]]
@@ -109,7 +110,7 @@ def set_up(
     for name, width in per_epoch.items():
         parameters[name] = CATALOGUE[name.partition("[")[0]]
         priors[name] = _physical(name, parameters[name], width)
-    space = Space(priors, len(timeline.nodes))
+    space = RidgeSpace(priors, len(timeline.nodes), options.radial.scale)
 
     def count(names: Collection[str]) -> int:
         return len(set(names).intersection(space.free))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import gammainc, gammaincinv
+from scipy.special import gammainc, gammaincinv, ndtr, ndtri
 
 from hpcblr.base import Floats
 from hpcblr.blr.native import kernel
@@ -41,10 +41,12 @@ class Gamma(RadialProfile):
         return np.exp((shape - 1) * np.log(g) - shape * (g - 1))
 
     def radii(self, p: Named, outer_radius: float, uniforms: Floats) -> tuple[Floats, float]:
-        """Exactly, since a table cannot follow the density's pole at the inner edge."""
+        """From the quantile function: a table of the density cannot follow its pole."""
         start, shape, scale = self._shape(p)
         inside = gammainc(shape, (outer_radius - start) / scale)
-        return start + scale * gammaincinv(shape, uniforms * inside), p["mu"]
+        deviates = np.linspace(-6.5, 6.5, 1024)
+        log_g = np.log(gammaincinv(shape, ndtr(deviates) * inside) + 1e-300)
+        return start + scale * np.exp(np.interp(ndtri(uniforms), deviates, log_g)), p["mu"]
 
     def compiled(self, space: Space, outer_radius: float) -> kernel.Profile:
         return kernel.GammaProfile(space.index, outer_radius)

@@ -77,7 +77,7 @@ class LineModel(Problem):
 
     def _build(self, fidelity: int) -> tuple[Forward, kernel.Posterior]:
         if fidelity not in self._built:
-            space, modes = self.space, self._noise_modes
+            space, modes = self.setup.space, self._noise_modes
             forward = Forward(self.setup, Quadrature.at(fidelity))
             noise = modes.likelihood(self.observed, space) if modes else white_noise(self.observed)
             self._built[fidelity] = (
@@ -89,6 +89,7 @@ class LineModel(Problem):
                     forward.line,
                     noise,
                     self.prior_factor(forward),
+                    space.ridge,
                 ),
             )
         return self._built[fidelity]

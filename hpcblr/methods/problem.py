@@ -54,7 +54,7 @@ class Problem(ABC):
 
     def values_at(self, points: Mapping[str, Floats]) -> Floats:
         """Rows of values for a scan. What `points` leaves out is at its prior's median."""
-        middle = self.space.values(np.zeros((1, self.layout.n_coordinates)))
+        middle = self.space.prior_quantiles(np.zeros((1, self.layout.n_coordinates)))
         values = middle.repeat(len(next(iter(points.values()))), axis=0)
         for name, column in points.items():
             if name not in self.space.index:

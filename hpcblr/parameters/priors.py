@@ -5,7 +5,11 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Annotated, Any, Literal, get_args
 
+import numpy as np
 from pydantic import PlainSerializer, PlainValidator
+from scipy.special import ndtr
+
+from hpcblr.base import Floats
 
 Shape = Literal["uniform", "log_uniform", "uniform_cos", "normal"]
 Row = tuple[float, float, float, float, float]
@@ -44,6 +48,17 @@ class Distribution:
                 start, end = map(NormalDist(self.centre, self.width).cdf, (self.low, self.high))
                 code = 0 if end - start == 1 else 4
         return code, start, end - start, self.centre, self.width
+
+    def cdf(self, values: Floats) -> Floats:
+        _, start, length, centre, width = self.row
+        match self.shape:
+            case "normal":
+                values = ndtr((values - centre) / width)
+            case "log_uniform":
+                values = np.log(values)
+            case "uniform_cos":
+                values = np.sin(np.radians(values) / 2) ** 2
+        return (values - start) / length
 
 
 Prior = float | Distribution

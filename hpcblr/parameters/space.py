@@ -66,6 +66,10 @@ class Space:
 
     def values(self, x: Floats) -> Floats:
         """All values (samples, values) from coordinates (samples, coordinates)."""
+        return self.prior_quantiles(x)
+
+    def prior_quantiles(self, x: Floats) -> Floats:
+        """Each value at the quantile of its prior that x has in the standard normal."""
         values = self.template[None].repeat(len(x), axis=0)
         n_free = len(self.free)
         values[:, self.places[:n_free]] = transform(self.rows, np.ascontiguousarray(x, float))

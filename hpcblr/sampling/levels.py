@@ -79,7 +79,7 @@ def sampling_visits(posterior: Floats) -> Floats:
     """
     focus = np.convolve(posterior, [0.2, 0.3, 0.3, 0.2])[2:-1]
     spread = 0.2 + 0.8 * posterior[::-1].cumsum()[::-1]
-    visits: Floats = np.log(0.55 * focus / focus.sum() + 0.45 * spread / spread.sum())
+    visits: Floats = np.log(0.68 * focus / focus.sum() + 0.32 * spread / spread.sum())
     return visits
 
 

@@ -33,19 +33,21 @@ class Plan:
     def walker(self, model: Model, particle: int) -> Walker:
         group = particle % len(self.proposals)
         if group not in self._walkers:
-            moves, odds = move_table(model.layout)
-            self._walkers[group] = Walker(
-                model.capsule(self.fidelity),
-                self.proposals[group].compiled(moves),
-                odds.cumsum(),
-                self.thresholds,
-                self.log_weights,
-                softmax(self.log_weights, axis=1).cumsum(axis=1),
-                self.log_boosts,
-                [coordinate for coordinate, _ in model.layout.strata],
-                [edges for _, edges in model.layout.strata],
-            )
+            self._walkers[group] = self.new_walker(model, group, move_table(model.layout)[1])
         return self._walkers[group]
+
+    def new_walker(self, model: Model, group: int, move_odds: Floats) -> Walker:
+        return Walker(
+            model.capsule(self.fidelity),
+            self.proposals[group].compiled(move_table(model.layout)[0]),
+            move_odds.cumsum(),
+            self.thresholds,
+            self.log_weights,
+            softmax(self.log_weights, axis=1).cumsum(axis=1),
+            self.log_boosts,
+            [coordinate for coordinate, _ in model.layout.strata],
+            [edges for _, edges in model.layout.strata],
+        )
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from hpcblr.sampling.weights import GROUPS, kept_samples, shell_counts
 SCOUTS_PER_PARTICLE = 12
 SCOUTS_PER_SHELL = 600
 SNAPSHOTS_PER_SHELL = 32
+SNAPSHOT_VALUES = 16_000_000
 
 
 def start(model: Model, seed: int, n_particles: int) -> State:
@@ -57,7 +58,7 @@ def build_round(state: State, team: Team, layout: Layout) -> None:
         state.building, state.proposals = True, state.proposals[:1]
         _aim_at_top(state, layout)
         _restart_particles(state, layout, np.arange(len(state.particles)))
-    records, tallies = walk_round(state, team, SCOUTS_PER_PARTICLE, _stride(layout))
+    records, tallies = walk_round(state, team, SCOUTS_PER_PARTICLE, 2 * _stride(layout) // 3)
     found = Points.join(*records)
     state.proposals[0].tune(tallies[0])
     _keep_snapshots(state)
@@ -137,7 +138,12 @@ def _keep_snapshots(state: State) -> None:
     """Each shell keeps its latest few, so that there are some for any temperature."""
     new = replace(state.particles, x=state.particles.x.astype(np.float32))
     pool = Points.join(state.snapshots, new)
-    state.snapshots = pool.latest(state.thresholds, max(SNAPSHOTS_PER_SHELL, len(new) // 8))
+    pool = pool.latest(state.thresholds, max(SNAPSHOTS_PER_SHELL, len(new) // 8))
+    if pool.x.size > SNAPSHOT_VALUES:
+        # With a very long series, only the shells in recent use keep their full number.
+        recent = pool[pool.round > state.round - 2 - 8 * SNAPSHOTS_PER_SHELL // len(new)]
+        pool = Points.join(pool[: len(pool) - len(recent)].latest(state.thresholds, 1), recent)
+    state.snapshots = pool
 
 
 def _restart_particles(state: State, layout: Layout, which: Ints) -> None:

@@ -15,7 +15,7 @@ GROUPS = 4
 """Particle p is in group p mod GROUPS, and each group learns its own proposals."""
 BLOCKS = 64
 """The jackknife leaves out the particles with one value of p mod BLOCKS."""
-BURN_IN = 0.15
+BURN_IN = 0.1
 
 
 def first_kept(state: State) -> int:

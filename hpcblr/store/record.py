@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hpcblr.base import Labelled
+from hpcblr.parameters import Distribution
 from hpcblr.sampling.state import State
 
 
@@ -41,6 +42,11 @@ class Header:
     cpu_seconds: float = 0.0
     stopped: str = ""
     """Why the run ended before it converged."""
+
+    def free_priors(self) -> dict[str, Distribution]:
+        """Of the columns that were sampled, not derived."""
+        stored = ((name, self.priors.get(name, {})) for name in self.columns)
+        return {name: Distribution(**prior) for name, prior in stored if "shape" in prior}
 
 
 @dataclass

@@ -8,12 +8,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from hpcblr.base import SPEED_OF_LIGHT
 from hpcblr.blr.clouds import cloud_uniforms, draw_clouds
 from hpcblr.blr.native import BUILDS
 from hpcblr.data import EpochWidths
+from hpcblr.parallel import Team
 from hpcblr.parameters import CATALOGUE
+from hpcblr.sampling import sampler
+from hpcblr.sampling.rounds import walk_round
 
 
 @pytest.fixture(scope="module")
@@ -169,17 +173,46 @@ def test_published_lags_follow_from_published_geometry(name):
     assert found["tau_median"][0] == pytest.approx(tau_median, rel=0.05)
 
 
-@pytest.mark.skipif(len(BUILDS) < 2, reason="this processor runs one build")
-def test_builds_agree(problem, tmp_path):
+@pytest.mark.parametrize("build", BUILDS[:-1])
+def test_builds_agree(build, problem, tmp_path):
     script = (
         "import sys, campaigns as c, numpy; from hpcblr.blr.native import kernel; p = c.model();"
-        "assert 'baseline' in kernel.__name__;"
+        f"assert '{build}' in kernel.__name__;"
         "numpy.save(sys.argv[1], p.forward(1).spectra(c.values_at(p)))"
     )
     environment = os.environ | {
-        "HPCBLR_KERNEL": "baseline",
+        "HPCBLR_KERNEL": build,
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
     subprocess.run([sys.executable, "-c", script, tmp_path / "s.npy"], env=environment, check=True)
     found = problem.forward(1).spectra(c.values_at(problem))
     assert c.error(np.load(tmp_path / "s.npy"), found) < 0.005
+
+
+def test_ridge_keeps_the_mass_prior_and_steadies_the_line_width(problem):
+    x = np.random.default_rng(0).standard_normal((4000, problem.layout.n_coordinates))
+    values, index = problem.space.values(x), problem.space.index
+    for part in (values[:, index["theta_i"]] < 40, values[:, index["mu"]] > 3):
+        masses = values[part, index["log_mass"]]
+        assert stats.kstest(masses, stats.uniform(4.444, 9.223 - 4.444).cdf).pvalue > 0.01
+
+    def width(mapping, theta):
+        x = np.zeros((1, problem.layout.n_coordinates))
+        for name, value in {"theta_i": theta, "theta_o": theta, "mu": 10}.items():
+            x[0, problem.space.free.index(name)] = problem.space.deviates(name, (value,))[0]
+        return np.sqrt(
+            np.cov(np.arange(60), aweights=problem.forward(1).spectra(mapping(x)[0])[0].clip(0))
+        )
+
+    assert width(problem.space.values, 15) == pytest.approx(
+        width(problem.space.values, 40), rel=0.1
+    )
+    assert width(problem.space.prior_quantiles, 15) < 0.6 * width(problem.space.prior_quantiles, 40)
+
+
+def test_the_walk_and_the_arrays_see_the_same_likelihood(problem):
+    state = sampler.start(problem, 0, 16)
+    walk_round(state, Team(model=problem), 2, 100)
+    np.testing.assert_array_equal(
+        state.particles.log_l, problem.log_likelihood(state.particles.x, 0)
+    )

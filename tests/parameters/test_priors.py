@@ -18,6 +18,7 @@ X = np.linspace(-4, 4, 33)
 def test_transform_is_the_quantile_function(written, quantiles):
     prior = parse_prior(written)
     assert write_prior(prior) == written
+    np.testing.assert_allclose(prior.cdf(quantiles(stats.norm.cdf(X))), stats.norm.cdf(X), 1e-9)
     values = Space({"fixed": 7.0, "free": prior}).values(X[:, None])
     np.testing.assert_allclose(
         values, np.c_[np.full(len(X), 7), quantiles(stats.norm.cdf(X))], 1e-9

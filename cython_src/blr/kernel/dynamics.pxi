@@ -107,7 +107,7 @@ cdef class BoundDynamics(Dynamics):
             for i in range(BLOCK):
                 out.radial[i] = -out.radial[i]
             return
-        cdef float spread = max(values[self.spread], 1e-12), floor = exp(-1 / spread)
+        cdef float spread = max(values[self.spread], 1e-12), least = exp(-1 / spread)
         cdef float chi, speed, circularity
         cdef const float* normals = &self.normals[start]
         cdef const float* uniforms = &self.uniforms[start]
@@ -115,7 +115,7 @@ cdef class BoundDynamics(Dynamics):
             chi = spread * normals[i]
             speed = exp_negative(-max(chi, <float>0))
             speed = sqrtf(<float>2 * speed / (speed + exp_negative(min(chi, <float>0))))
-            circularity = <float>1 + spread * log_fraction(floor + uniforms[i] * (<float>1 - floor))
+            circularity = <float>1 + spread * log_fraction(least + uniforms[i] * (<float>1 - least))
             circularity = min(max(circularity, <float>0), <float>1)
             out.tangential[i] = speed * circularity
             out.radial[i] = -speed * sqrtf(<float>1 - circularity * circularity)

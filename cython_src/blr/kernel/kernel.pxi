@@ -5,8 +5,8 @@ import numpy as np
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport (
-    INFINITY, M_PI, M_SQRT1_2, M_SQRT2, cos, erf, exp, expm1, fabs, lgamma, log, log1p, sin, sqrt,
-    sqrtf,
+    INFINITY, M_PI, M_SQRT1_2, M_SQRT2, cos, erf, exp, expm1, fabs, floor, lgamma, log, log1p, sin,
+    sqrt, sqrtf,
 )
 from libc.string cimport memcmp, memcpy, memset
 from scipy.linalg.cython_blas cimport sgemm
@@ -26,4 +26,5 @@ include "continuum.pxi"
 include "instrument.pxi"
 include "line.pxi"
 include "noise.pxi"
+include "ridge.pxi"
 include "posterior.pxi"

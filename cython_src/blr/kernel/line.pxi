@@ -1,19 +1,22 @@
-cdef class Reverberation(Stage):
-    """Σ Ψ (C − 1) in modes for each epoch, then Σ Ψ: (epochs + 1, modes)."""
+cdef class Product(Stage):
+    """The matrix product of a stage with another, or with a constant matrix."""
 
-    cdef Echoes echoes
-    cdef Transfer transfer
+    cdef Stage left, right
+    cdef const float[:, ::1] constant
+    cdef int rows, inner, columns
 
-    def __init__(self, Echoes echoes, Transfer transfer):
-        self.echoes, self.transfer = echoes, transfer
-        Stage.__init__(
-            self, [], [transfer, echoes], (echoes.nodes.shape[0] + 1, transfer.to_modes.shape[1])
-        )
+    def __init__(self, Stage left, right):
+        self.left = left
+        if isinstance(right, Stage):
+            self.right = right
+        else:
+            self.constant = singles(right)
+        (self.rows, self.inner), self.columns = left.shape, right.shape[1]
+        Stage.__init__(self, [], [left] + [right] * (self.right is not None), (self.rows, self.columns))
 
     cdef int compute(self, const double* values, void* out) except -1 nogil:
-        multiply(<float*>self.echoes.get(values), <float*>self.transfer.get(values), <float*>out,
-                 self.echoes.nodes.shape[0] + 1, self.transfer.binned.shape[0],
-                 self.transfer.to_modes.shape[1])
+        cdef const float* right = &self.constant[0, 0] if self.right is None else <float*>self.right.get(values)
+        multiply(<float*>self.left.get(values), right, <float*>out, self.rows, self.inner, self.columns)
         return 0
 
 
@@ -23,10 +26,11 @@ cdef class Line(Stage):
     The broad line is Σ Ψ [1 + response (C − ⟨C⟩)], where ⟨C⟩ is the continuum that the window's
     flux echoes, averaged over epochs. It is scaled so that the mean over epochs and pixels,
     narrow line included, is `line_flux`. `to_pixels` has shape (modes, padded pixels), and
-    `pixel_mean` holds the pixels' weights in that mean.
+    `pixel_mean` holds the pixels' weights in that mean. `reverberation` (epochs + 1, modes) is
+    Σ Ψ (C − 1) for each epoch, then Σ Ψ.
     """
 
-    cdef Reverberation reverberation
+    cdef Stage reverberation
     cdef Instrument instrument
     cdef const float[:, ::1] to_pixels
     cdef const float[::1] pixel_mean, mode_mean
@@ -35,12 +39,12 @@ cdef class Line(Stage):
     cdef int line_flux, response, narrow_fraction
 
     def __init__(
-        self, index, Reverberation reverberation, Instrument instrument, to_pixels, pixel_mean
+        self, index, Stage reverberation, Instrument instrument, to_pixels, pixel_mean
     ):
         self.reverberation, self.instrument = reverberation, instrument
         self.line_flux, self.response = index["line_flux"], index["response"]
         self.narrow_fraction = index["narrow_fraction"]
-        n_epochs = reverberation.echoes.nodes.shape[0]
+        n_epochs = reverberation.shape[0] - 1
         n_modes, n_padded = to_pixels.shape
         self.to_pixels = singles(to_pixels)
         self.pixel_mean, self.mode_mean = singles(pixel_mean), singles(to_pixels @ pixel_mean)

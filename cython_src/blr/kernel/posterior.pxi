@@ -11,6 +11,8 @@ cdef class Posterior:
     cdef Target target
     cdef Line line
     cdef PriorFactor factor
+    cdef Ridge ridge
+    cdef double unshifted
     cdef WhiteNoise noise
     cdef const double[:, ::1] rows
     cdef const int[::1] places
@@ -18,10 +20,11 @@ cdef class Posterior:
     cdef object stages
     cdef size_t[::1] addresses
 
-    def __init__(self, values, places, rows, Line line, WhiteNoise noise, PriorFactor factor):
+    def __init__(self, values, places, rows, Line line, WhiteNoise noise, PriorFactor factor,
+                 Ridge ridge):
         self.values, self.places, self.rows = values.copy(), places.astype(np.intc), rows
         self.last = np.full(len(rows), np.nan)
-        self.line, self.noise, self.factor = line, noise, factor
+        self.line, self.noise, self.factor, self.ridge = line, noise, factor, ridge
         self.stages = [line, *noise.upstream]
         for stage in self.stages:
             self.stages.extend([s for s in stage.upstream if s not in self.stages])
@@ -50,6 +53,10 @@ cdef class Posterior:
             if x[i] != self.last[i]:
                 self.last[i] = x[i]
                 self.values[self.places[i]] = from_normal(&self.rows[i, 0], x[i])
+                if self.ridge is not None and self.places[i] == self.ridge.log_mass:
+                    self.unshifted = self.values[self.places[i]]
+        if self.ridge is not None:
+            self.ridge.slide(&self.values[0], self.unshifted)
 
 
 cdef double _log_prior(void* model, const double* x) except? -1 nogil:

@@ -4,7 +4,7 @@ cdef class Stage:
     Two copies are held: one for the walker's position, and one for its latest proposal.
     """
 
-    cdef readonly object inputs, upstream
+    cdef readonly object inputs, upstream, shape
     cdef object outputs
     cdef const int[:, ::1] runs  # the start and length of each unbroken run of inputs
     cdef double[:, ::1] keys
@@ -13,7 +13,7 @@ cdef class Stage:
     cdef int kept
 
     def __init__(self, inputs, upstream, shape, dtype=np.float32):
-        self.upstream = upstream
+        self.upstream, self.shape = upstream, shape
         self.inputs = np.unique(np.concatenate([inputs, *[s.inputs for s in upstream]])).astype(int)
         runs = np.split(self.inputs, np.flatnonzero(np.diff(self.inputs) > 1) + 1)
         self.runs = np.array([(run[0], len(run)) for run in runs], np.intc)

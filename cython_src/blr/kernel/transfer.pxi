@@ -1,8 +1,8 @@
 cdef class Transfer(Stage):
-    """The transfer function (lags + 1, modes): responding weight at lag nodes, in cosine modes
-    of ln λ. The last row holds the emission that does not respond.
+    """The transfer function (lags + 1, cells): responding weight at lag nodes, in cells of
+    ln λ. The last row holds the emission that does not respond.
 
-    `cell_edges` are values of λ/λ₀, and `to_modes` has shape (cells, modes). Each shell maps the
+    `cell_edges` are values of λ/λ₀. Each shell maps the
     edges back to s through λ/λ₀ = √((1 + v)/(1 − v)) / √(1 − R_s/r), so gas at or beyond the
     speed of light is never counted. If not `relativistic`, λ/λ₀ = 1 + v.
     """
@@ -11,28 +11,25 @@ cdef class Transfer(Stage):
     cdef Shells shells
     cdef const double[::1] lags
     cdef const float[::1] edges
-    cdef const float[:, ::1] to_modes
-    cdef float[:, ::1] binned, by_node
+    cdef float[:, ::1] by_node
     cdef float[::1] by_cell, fractions
     cdef int[::1] bins, cursors
-    cdef int log_mass, line_shift
+    cdef int log_mass, line_shift, n_cells
     cdef bint relativistic
 
     def __init__(
-        self, index, Emission emission, Shells shells, lags, cell_edges, to_modes, bint relativistic
+        self, index, Emission emission, Shells shells, lags, cell_edges, bint relativistic
     ):
         self.relativistic = relativistic
         self.emission, self.shells, self.lags = emission, shells, lags
         self.log_mass, self.line_shift = index["log_mass"], index["line_shift"]
-        self.to_modes = singles(to_modes)
-        n_cells, n_modes = to_modes.shape
+        self.n_cells = n_cells = len(cell_edges) - 1
         self.edges = singles((cell_edges**2 if relativistic else cell_edges) - 1)
-        self.binned = aligned((len(lags) + 1, n_cells))
         self.by_node, self.by_cell = aligned((LANES, n_cells)), aligned(n_cells * LANES)
         self.fractions, self.bins = aligned(n_cells + 1), aligned(n_cells + 1, np.intc)
         self.cursors = np.zeros(len(emission.angles.nodes), np.intc)
         Stage.__init__(
-            self, [self.log_mass, self.line_shift], [emission, shells], (len(lags) + 1, n_modes)
+            self, [self.log_mass, self.line_shift], [emission, shells], (len(lags) + 1, n_cells)
         )
 
     cdef void locate_edges(self, double shift, double depth, double bins_per_c) noexcept nogil:
@@ -53,7 +50,7 @@ cdef class Transfer(Stage):
 
     cdef void difference(self, const lanes* total) noexcept nogil:
         """by_node[node, cell] = the weight between each cell's edges."""
-        cdef int n_cells = self.binned.shape[1], i, k = self.bins[0]
+        cdef int n_cells = self.n_cells, i, k = self.bins[0]
         cdef const int* bins = &self.bins[0]
         cdef const float* fractions = &self.fractions[0]
         cdef float* by_cell = &self.by_cell[0]
@@ -70,7 +67,7 @@ cdef class Transfer(Stage):
     cdef int compute(self, const double* values, void* out) except -1 nogil:
         cdef const lanes* emitted = <lanes*>self.emission.get(values)
         cdef const Shell* shells = <Shell*>self.shells.get(values)
-        cdef int n_lags = self.lags.shape[0], n_cells = self.binned.shape[1]
+        cdef int n_lags = self.lags.shape[0], n_cells = self.n_cells
         cdef int n_speeds = self.emission.angles.n_speeds, width = n_cells // LANES
         cdef double horizon = schwarzschild_radius(values[self.log_mass])
         cdef double shift = 1 + values[self.line_shift] / LIGHT_SPEED
@@ -83,7 +80,7 @@ cdef class Transfer(Stage):
         cdef lanes* row
         cdef int shell, panel, lane, node, j, i
 
-        memset(&self.binned[0, 0], 0, (n_lags + 1) * n_cells * sizeof(float))
+        memset(out, 0, (n_lags + 1) * n_cells * sizeof(float))
         memset(&self.cursors[0], 0, self.cursors.shape[0] * sizeof(int))
         for shell in range(self.shells.n_shells):
             depth = horizon / shells[shell].radius
@@ -100,14 +97,12 @@ cdef class Transfer(Stage):
                     self.cursors[node] = j
                     late = shells[shell].responding * (lag - lags[j]) / (lags[j + 1] - lags[j])
                     early = shells[shell].responding - late
-                    profile, row = <lanes*>&self.by_node[lane, 0], <lanes*>&self.binned[j, 0]
+                    profile, row = <lanes*>&self.by_node[lane, 0], <lanes*>out + j * width
                     for i in range(width):
                         row[i] = row[i] + early * profile[i]
                         row[width + i] = row[width + i] + late * profile[i]
                     if steady:
-                        row = <lanes*>&self.binned[n_lags, 0]
+                        row = <lanes*>out + n_lags * width
                         for i in range(width):
                             row[i] = row[i] + steady * profile[i]
-        multiply(&self.binned[0, 0], &self.to_modes[0, 0], <float*>out,
-                 n_lags + 1, n_cells, self.to_modes.shape[1])
         return 0

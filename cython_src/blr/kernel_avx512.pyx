@@ -1,0 +1,3 @@
+"""The forward model; setup.py gives this build its compiler flags."""
+
+include "kernel/kernel.pxi"
