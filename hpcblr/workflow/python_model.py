@@ -12,6 +12,9 @@ from hpcblr.parameters import Layout, Parameter, Space
 from hpcblr.parameters.priors import parse_prior
 from hpcblr.sampling._walk import Callback
 
+MAX_PARAMETERS = 100
+"""Fitting the proposals costs the fourth power of their number."""
+
 
 class PythonModel(Problem):
     """`function` takes the parameters as an array in the order of `priors`, and returns ln L."""
@@ -27,6 +30,10 @@ class PythonModel(Problem):
                 raise InputError(f"priors.{name}: {error}") from None
         self.function, self.space = function, Space(parsed)
         self.columns = self.watched = self.space.free
+        if len(self.columns) > MAX_PARAMETERS:
+            raise InputError(
+                f"{len(self.columns)} parameters are free, and the limit is {MAX_PARAMETERS}."
+            )
         self.layout = Layout((len(self.columns),))
         self.settings = {"parameters": list(priors)}
         self.parameters = {name: Parameter.called(name) for name in priors}
