@@ -1,4 +1,4 @@
-"""Mistakes that show only when the continuum and the spectra are put side by side."""
+"""Mistakes that show only when the continuum and the line are put side by side."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ MIN_POINTS = 5
 MIN_EPOCHS = 3
 
 
-def check_campaign(continuum: LightCurve, spectra: Spectra) -> None:
+def check_campaign(continuum: LightCurve, spectra: Spectra | LightCurve) -> None:
     """Raise InputError unless the two can be fitted together as a reverberation campaign."""
     if (points := len(np.unique(continuum.time))) < MIN_POINTS:
         raise InputError(
@@ -18,8 +18,8 @@ def check_campaign(continuum: LightCurve, spectra: Spectra) -> None:
         )
     if len(spectra.time) < MIN_EPOCHS:
         raise InputError(
-            f"The spectra have too few usable epochs to fit: {len(spectra.time)}, where "
-            f"{MIN_EPOCHS} are needed. Check their file and `drop_epochs`."
+            f"The line has too few usable epochs to fit: {len(spectra.time)}, where "
+            f"{MIN_EPOCHS} are needed. Check its file and `drop_epochs`."
         )
     if not (mean := continuum.flux.mean()) > 0:
         raise InputError(
@@ -29,7 +29,7 @@ def check_campaign(continuum: LightCurve, spectra: Spectra) -> None:
     start, end, first, last = *continuum.time[[0, -1]], *spectra.time[[0, -1]]
     if first >= end or last <= start:
         raise InputError(
-            f"The continuum ({start:.1f} to {end:.1f}) and the spectra ({first:.1f} to {last:.1f}, "
+            f"The continuum ({start:.1f} to {end:.1f}) and the line ({first:.1f} to {last:.1f}, "
             "in rest-frame days) do not overlap in time. "
             + _likely_cause((start + end) / 2, (first + last) / 2, max(end - start, last - first))
         )
@@ -39,10 +39,10 @@ def _likely_cause(one: float, other: float, span: float) -> str:
     # Times are already divided by 1 + z, so only ratios and orders of magnitude are telling.
     small, large = sorted((abs(one), abs(other)))
     if 39 * small < large < 62 * small and large > 2e5:
-        return "One looks like JD and the other like MJD (JD − 2400000.5): use the same in both."
+        return "One looks like JD and the other like MJD (JD − 2400000.5): set `time_offset`."
     if abs(one - other) > 3 * span:
         return (
             "They seem to count from different offsets (such as JD, MJD or JD − 2450000), or to "
-            "be in different frames: use the same offset in both, and check `frame`."
+            "be in different frames: set `time_offset` on one, and check `frame`."
         )
     return "Check that both are from the same season, with the same date offset and `frame`."

@@ -1,6 +1,7 @@
 """The rows of a series of spectra: from one table, from matrices, or from a file for each epoch."""
 
 import re
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from hpcblr.data.files import read_cells
 from hpcblr.data.filters import labels, selected
 from hpcblr.data.layout import Expected
 from hpcblr.data.limits import MAX_EPOCHS, MAX_VALUES, check_size
+from hpcblr.data.readings import recording
 from hpcblr.data.roles import EPOCH_LIST, SPECTRA, is_file
 from hpcblr.data.rows import Rows, cells_of, read_rows, rows_of
 from hpcblr.data.sources import Source, SpectraSource
@@ -88,7 +90,9 @@ def _from_list(source: SpectraSource, path: Path, notes: list[str]) -> Rows:
     for i in chosen:
         # What holds for the first file holds for all, so its notes stand for theirs.
         one = each_file.model_copy(update={"file": path.parent / files[i]})
-        parts.append(rows := read_rows(one, SPECTRA, Path(), MAX_VALUES, [] if parts else notes))
+        with recording() if parts else nullcontext():
+            rows = read_rows(one, SPECTRA, Path(), MAX_VALUES, [] if parts else notes)
+        parts.append(rows)
         check_size(str(path), size := size + len(rows.flagged), MAX_VALUES, "values")
         if _form(rows) != _form(parts[0]):
             raise InputError(

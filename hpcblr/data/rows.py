@@ -15,6 +15,7 @@ from hpcblr.data.cells import Cells, Column, Origin, to_numbers
 from hpcblr.data.files import read_cells
 from hpcblr.data.filters import selected
 from hpcblr.data.layout import Expected
+from hpcblr.data.readings import record
 from hpcblr.data.roles import Roles, is_magnitude
 from hpcblr.data.sources import Source
 from hpcblr.data.times import check_days, dates_as_mjd, with_time_unit
@@ -54,7 +55,8 @@ def read_rows(source: Source, roles: Roles, folder: Path, max_rows: int, notes: 
 
 
 def rows_of(cells: Cells, source: Source, roles: Roles, max_rows: int, notes: list[str]) -> Rows:
-    given = {r: cells.columns[i] for r, i in assign(cells, roles, source.columns, notes).items()}
+    places = assign(cells, roles, source.columns, notes)
+    given = {role: cells.columns[index] for role, index in places.items()}
     columns = {"flux" if role == "mag" else role: column for role, column in given.items()}
     columns, origin = as_rows(columns, cells.origin, max_rows)
     flagged = np.zeros(len(next(iter(columns.values())).values), bool)
@@ -68,7 +70,8 @@ def rows_of(cells: Cells, source: Source, roles: Roles, max_rows: int, notes: li
     for role in values.keys() & {"flux", "error", "ivar", "variance"}:
         marks = (*source.missing, *(_MISSING_FLUX if role == "flux" else ()))
         # Files in single precision hold the nearest value to a mark such as −99.9.
-        values[role][np.isin(values[role], np.r_[marks, np.array(marks, np.float32)])] = np.nan
+        with np.errstate(over="ignore"):
+            values[role][np.isin(values[role], np.r_[marks, np.array(marks, np.float32)])] = np.nan
     in_range = _in_range(source, values.get("time"), origin, len(flagged))
     with np.errstate(all="ignore"):
         for role in columns:
@@ -82,7 +85,14 @@ def rows_of(cells: Cells, source: Source, roles: Roles, max_rows: int, notes: li
     if "time" in values:
         check_days(columns["time"], values["time"][~flagged], origin)
         values["time"] += source.time_offset
+    described = ", ".join(_described(role, places[role], column) for role, column in given.items())
+    record(f"{origin.name}: {len(flagged):,} rows in the {source.frame} frame; {described}.")
     return Rows(origin, values, flagged, in_range, given, cells.header)
+
+
+def _described(role: str, index: int, column: Column) -> str:
+    unit = column.unit or units.ASSUMED.get(role)
+    return f"{role} = {column.name or f'column {index + 1}'}" + (f" [{unit}]" if unit else "")
 
 
 def _in_range(source: Source, time: Floats | None, origin: Origin, count: int) -> Bools:

@@ -11,6 +11,7 @@ from hpcblr.data.extract import extract
 from hpcblr.data.grid import on_one_grid
 from hpcblr.data.limits import MAX_EPOCHS, check_size
 from hpcblr.data.lines import LINES, Scale, identify
+from hpcblr.data.readings import record
 from hpcblr.data.rows import Rows, usable_rows
 from hpcblr.data.series import Spectra
 from hpcblr.data.sources import SpectraSource
@@ -32,6 +33,7 @@ def read_spectra(
     name, usable = rows.origin.name, usable_rows(rows, notes)
     scale, rest = _scale(source, rows, redshift, notes)
     line = rest * stretch
+    record(f"{name}: {identify(rest) or 'the line'} is at {line:.2f} Å, in {scale.medium}.")
     if "velocity" in rows.values:
         rows.values["wavelength"] = line * (1 + rows.values.pop("velocity") / SPEED_OF_LIGHT)
     times = _choose_epochs(source, rows, usable, notes)

@@ -9,7 +9,7 @@ from hpcblr.base import InputError
 from hpcblr.data.cells import Column
 from hpcblr.data.roles import LIGHT_CURVE, is_magnitude, plain
 
-_TARGETS = {"time": "d", "wavelength": "Angstrom"}
+ASSUMED = {"time": "d", "wavelength": "Angstrom", "velocity": "km/s"}
 # Spellings that astropy does not know, or takes for something else (A is the ampere).
 _SPELLINGS = {
     r"a|å|aa|ang|angstroms?|ångströms?": "Angstrom",
@@ -32,7 +32,7 @@ def usual_spelling(unit: str) -> str:
 def scale(role: str, columns: dict[str, Column], origin: str) -> float:
     """The factor that brings a column to the unit of its role."""
     column = columns[role]
-    target = columns["flux"].unit if role == "error" else _TARGETS.get(role, "km/s")
+    target = columns["flux"].unit if role == "error" else ASSUMED.get(role, "km/s")
     if role in _AS_GIVEN or column.unit in ("", target):
         return 1.0
     if role == "time" and LIGHT_CURVE.of(column.unit) == "time":  # Such as "days" or "MJD".

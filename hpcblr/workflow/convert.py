@@ -74,7 +74,7 @@ class Conversion:
     """Tags for grids, clouds and output files, which need no setting here."""
 
     def remarks(self) -> list[str]:
-        lines = [f"No equivalent: {line}." for line in self.unmatched]
+        lines = [f"Not carried over: {line}." for line in self.unmatched]
         if self.needless:
             lines.append(f"Not needed: {', '.join(self.needless)}.")
         return [*lines, "Priors that the job does not set are hpcblr's defaults, not BRAINS's."]
@@ -189,7 +189,10 @@ def _spectral(settings: Settings, job: Document, unmatched: list[str]) -> Docume
     spectra = None
     if os.path.isfile(job["spectra"]["file"]):  # noqa: PTH113
         source = validated(SpectraSource, job["spectra"], str(settings.path))
-        spectra = read_spectra(source, redshift=job["redshift"], folder=Path())[0]
+        try:
+            spectra = read_spectra(source, redshift=job["redshift"], folder=Path())[0]
+        except InputError as error:
+            unmatched.append(f"the spectra cannot be fitted as they are: {error}".rstrip("."))
     shift = settings.number("FlagLineCenter", 0)
     if shift < 0:
         unmatched.append("FlagLineCenter -1: all epochs share one line_shift")

@@ -26,6 +26,8 @@ class Settings:
             raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
         for number, line in enumerate(lines, 1):
             words = re.split(r"(?:^|\s)[%#]", line)[0].split()
+            if "\0" in line:
+                raise InputError(f"{path}, line {number}: this is not text. Save it as UTF-8.")
             if len(words) == 2 and words[0] not in self.entries:
                 self.entries[words[0]] = number, words[1]
             elif len(words) > 1:

@@ -55,7 +55,7 @@ def test_the_written_job_can_be_fitted_from_its_own_folder(run, tmp_path):
     command = ["convert", str(path), "-o", str(tmp_path / "job.toml")]
     printed = CliRunner().invoke(app, command).output
     text = (tmp_path / "job.toml").read_text()
-    for remark in ("No equivalent: FlagConSysErr", "Novelty: unknown", "needed: NCloudPerCore"):
+    for remark in ("Not carried over: FlagConSysErr", "Novelty: unknown", "needed: NCloudPerCore"):
         assert remark in printed
         assert remark in text
     assert tomllib.loads(text) == {
@@ -106,6 +106,7 @@ def test_priors_carry_over_in_our_units(run, changes, priors):
         ({"FlagDim": 1, "FlagBLRModel": 1}, "line_curve", "FlagBLRModel 1"),
         ({"FlagDim": 3, "LineProfileFile": "none"}, "spectra", r"[size]"),
         ({"FlagBLRModel": 8}, "spectra", "the 2014 model takes its place"),
+        ({"Redshift": 0.5}, "spectra", "outside the window"),
         ({"Line2DFile": "gone"}, "spectra", "gone is not here"),
     ],
 )

@@ -20,6 +20,7 @@ from hpcblr.data import (
     write_light_curve,
 )
 from hpcblr.methods.reverberation import Reverberation
+from hpcblr.workflow.check_data import data_notes
 from hpcblr.workflow.line_job import LineJob
 
 
@@ -40,8 +41,7 @@ class ReverberationJob(LineJob):
             line, more = read_light_curve(self.line_curve, redshift=self.redshift, folder=Path())
             if not line.flux.mean() > 0:
                 raise InputError("line_curve: the mean flux is not positive. Give total fluxes.")
-        check_campaign(curve, line)  # type: ignore[arg-type,unused-ignore]
-        return curve, line, notes + more
+        return curve, line, notes + more + data_notes(curve, line)
 
     def problem(self) -> Reverberation:
         curve, line, notes = self.read()
@@ -60,7 +60,7 @@ class ReverberationJob(LineJob):
             curve, blank = self.simulation.observe(self.redshift, truth, rng)
             if self.simulation.pixels == 1:
                 blank = LightCurve(blank.time, blank.flux[:, 0], blank.error[:, 0])
-            check_campaign(curve, blank)  # type: ignore[arg-type,unused-ignore]
+            check_campaign(curve, blank)
             truth = CONTINUUM | truth
             for name in ("continuum_mean", "continuum_sigma_hat"):
                 truth[name] /= curve.flux.mean()

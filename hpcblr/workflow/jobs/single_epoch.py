@@ -12,6 +12,7 @@ from pydantic import StrictInt
 from hpcblr.base import InputError
 from hpcblr.data import Spectra, SpectraSource, read_spectra
 from hpcblr.methods.single_epoch import SingleEpoch
+from hpcblr.workflow.check_data import data_notes
 from hpcblr.workflow.job import EpochSelection
 from hpcblr.workflow.line_job import LineJob
 
@@ -69,6 +70,7 @@ class SingleEpochJob(LineJob):
         series, epoch, notes = self._chosen()
         spectrum = series.take([epoch])
         lag = self.size.centre(spectrum, self.redshift)
+        notes = notes + data_notes(None, spectrum)
         problem = SingleEpoch(series, epoch, lag, self.size.width, self.choices, notes)
         problem.facts = self.facts(spectrum) | {"epoch": epoch}
         return problem
