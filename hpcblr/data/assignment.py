@@ -31,7 +31,7 @@ def assign(cells: Cells, roles: Roles, wanted: Columns, notes: list[str]) -> dic
             f"{', '.join(roles.default)} were expected. Add a header, or say what each column "
             f'is, as in {roles.example}, with "{SKIP}" for those to leave out.'
         )
-    return {role: index for index, role in chosen.items()}
+    return {role: index for index, role in sorted(chosen.items())}
 
 
 def find_column(cells: Cells, name: str | int, key: str) -> int:

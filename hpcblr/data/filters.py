@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hpcblr.base import InputError
 from hpcblr.data.assignment import find_column
-from hpcblr.data.cells import Cells, Column, number, to_numbers
+from hpcblr.data.cells import Cells, Column, to_numbers
 from hpcblr.data.sources import Cell
 
 
@@ -23,12 +23,12 @@ def selected(
             raise InputError(f"{origin.name}: `select` needs a table with one {name} in each row.")
         found, keep = labels(column), np.zeros(len(column.values), bool)
         for value in given if isinstance(given, tuple) else (given,):
-            if isinstance(value, float) and number(found[0]) is not None:
+            if isinstance(value, float):
                 matches = to_numbers(column.values)[0] == value
             elif isinstance(value, bool):
                 matches = np.char.lower(found) == str(value).lower()
             else:  # Letter case counts: r and R are different bands.
-                matches = found == (value if isinstance(value, str) else f"{value:g}")
+                matches = found == value
             if not matches.any():
                 raise InputError(
                     f"{origin.name}: no row has {name} = {value!r}, which `select` asks for. "

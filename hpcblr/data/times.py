@@ -17,6 +17,8 @@ from hpcblr.data.units import scale
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d")
 _MJD_ZERO = datetime(1858, 11, 17, tzinfo=UTC)
 _MAX_SPAN = 20_000
+_SERIALS = (25_569, 50_000)
+"""The years 1970 to 2036, as spreadsheets count days."""
 _MAX_DAY = 3e6
 """Past any Julian date."""
 
@@ -73,6 +75,11 @@ def check_days(column: Column, days: Floats, origin: Origin) -> None:
     if column.unit or not days.size:
         return
     first, last = float(days.min()), float(days.max())
+    if plain(column.name) == "date" and _SERIALS[0] < first <= last < _SERIALS[1]:
+        raise InputError(
+            f"{origin.name}: dates such as {first:.10g} may be a spreadsheet's day numbers. If so, "
+            'set time_offset = 15018 for MJD, with time_unit = "d"; if not, set just the latter.'
+        )
     if last - first > _MAX_SPAN or last > _MAX_DAY:
         raise InputError(
             f"{origin.name}: the times run from {first:.10g} to {last:.10g}, which is too far for "

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcblr.analysis.correlation import Correlation, cross_correlate, longest_bridge
-from hpcblr.base import SPEED_OF_LIGHT, Floats
+from hpcblr.base import SPEED_OF_LIGHT, Floats, InputError
 from hpcblr.data import LightCurve, Spectra, check_campaign
 
 _MIN_EPOCHS = 15
@@ -202,6 +202,8 @@ def _summed(spectra: Spectra) -> LightCurve:
     usable, mean = spectra.usable, spectra.mean().flux[0]
     whole, part = mean @ (high - low), usable @ (mean * (high - low))
     kept = part > 0
+    if not (whole > 0 and kept.any()):
+        raise InputError("The mean spectrum holds no emission line. Check `window` and `columns`.")
     variance = np.where(usable, spectra.error / whole, 0) ** 2 @ (high - low) ** 2
     flux, error = spectra.flux @ (high - low), whole * np.sqrt(variance)
     scale = whole / part[kept]

@@ -97,6 +97,8 @@ REFUSED = {
     "JD among MJD": (text("", [*TIME[:2], 2454553.5], FLUX, ERROR), {}, "same offset"),
     "two units": (as_fits(HOURS), {"time_unit": "s"}, "Remove `time_unit`"),
     "ambiguous dates": (text("date,f,err", ["01/02/2008"] * 3, FLUX, ERROR), {}, "Write dates as"),
+    "spreadsheet days": (text("date,f,err", TIME - 15018, FLUX, ERROR), {}, "offset = 15018"),
+    "no rows": ({"t": [], "f": [], "err": []}, {"select": {"t": 1}}, "no row has t"),
     "dates and numbers": (text("t,f,err", [*DATES[:2], 54553], FLUX, ERROR), {}, "among dates"),
     "two bands": (text("t,mag,err,filter", TIME, MAG, ERROR, "grg"), {}, 'filter = "g"'),
     "two scales": (text("t,f,err,band", TIME, 9 * FLUX, ERROR, "grg"), {}, "mixes the bands"),
