@@ -61,16 +61,15 @@ def check(
     a few seconds, to estimate the CPU time. Under MPI, call it on every rank.
     """
     if not isinstance(target, Job) and together(lambda _: _is_campaign(target), world()):
-        plan = target
         return farm(
-            lambda pool: _campaign(pool, Plan(plan, overrides), cost), world(), workers=workers
+            lambda pool: _campaign(pool, Plan(target, overrides), cost), world(), workers=workers
         )
     return together(lambda _: _job(load_job(target, overrides), cost), world())
 
 
 def _is_campaign(target: CampaignLike) -> bool:
     document = read_document(Path(target)) if isinstance(target, str | PathLike) else target
-    return bool(document.keys() & {"job", "objects", "scan", "epochs"})
+    return bool(document.keys() & {"job", "objects"})
 
 
 def _job(job: Job, cost: bool) -> Check:

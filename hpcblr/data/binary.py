@@ -13,6 +13,9 @@ from hpcblr.data.cells import Cells, Column, Origin
 from hpcblr.data.layout import Expected
 from hpcblr.data.limits import MAX_BYTES, check_size
 
+_SDSS = {"VACUUM": True, "BUNIT": "1e-17 erg/s/cm2/Angstrom"}
+"""What holds for every SDSS spectrum, even if its header has been trimmed."""
+
 
 def read_fits(path: Path, expected: Expected, wanted: str | None) -> Cells:
     from astropy.io import fits
@@ -30,6 +33,8 @@ def read_fits(path: Path, expected: Expected, wanted: str | None) -> Cells:
         hdu = tables[_choose(path, names, expected, wanted)]
         check_size(str(path), hdu.size, MAX_BYTES, "bytes")
         header = {**hdus[0].header, **hdu.header}
+        if hdu.name == "COADD" and {"loglam", "wdisp"} <= set(map(str.lower, hdu.columns.names)):
+            header = _SDSS | header
         # Archives often store a whole spectrum as one row of vectors.
         is_packed = len(hdu.data) == 1 and any(hdu.data[n].ndim > 1 for n in hdu.columns.names)
         columns = []

@@ -57,6 +57,9 @@ def read_rows(source: Source, roles: Roles, folder: Path, max_rows: int, notes: 
 def rows_of(cells: Cells, source: Source, roles: Roles, max_rows: int, notes: list[str]) -> Rows:
     places = assign(cells, roles, source.columns, notes)
     given = {role: cells.columns[index] for role, index in places.items()}
+    flux, error = given.get("flux"), given.get("error")
+    if flux and error and (flux.unit, error.unit) == ("", "mag") and not roles.of(flux.name):
+        given["flux"] = replace(flux, unit="mag")  # The header gave the unit once, after both.
     columns = {"flux" if role == "mag" else role: column for role, column in given.items()}
     columns, origin = as_rows(columns, cells.origin, max_rows)
     flagged = np.zeros(len(next(iter(columns.values())).values), bool)

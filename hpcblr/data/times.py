@@ -72,9 +72,16 @@ def with_time_unit(column: Column, unit: str | None, origin: Origin) -> Column:
 def check_days(column: Column, days: Floats, origin: Origin) -> None:
     """Refuse times that have no unit and are evidently not days."""
     days = days[np.isfinite(days)]
-    if column.unit or not days.size:
+    if not days.size:
         return
     first, last = float(days.min()), float(days.max())
+    if first < 1e5 and 2.4e6 < last < 2.5e6 and not np.any((days > 1e5) & (days < 2.4e6)):
+        raise InputError(
+            f"{origin.name}: the times run from {first:.10g} to {last:.10g}, so only some are full "
+            "Julian dates. Give every row the same offset."
+        )
+    if column.unit:
+        return
     if plain(column.name) == "date" and _SERIALS[0] < first <= last < _SERIALS[1]:
         raise InputError(
             f"{origin.name}: dates such as {first:.10g} may be a spreadsheet's day numbers. If so, "

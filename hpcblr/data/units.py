@@ -63,7 +63,7 @@ def in_cgs(unit: str, wavelength: float) -> float | None:
     """One of `unit` in erg/s/cm²/Å at a wavelength in Å, if it is a flux density."""
     from astropy import units as u
 
-    unit = re.sub(r"\b(A|AA|[Aa]ng|[Aa]ngstroms?)\b|Å", "Angstrom", unit)
+    unit = re.sub(r"\b(A|AA|[Aa]ngs?|[Aa]ngstroms?)\b|Å", "Angstrom", unit)
     unit = unit.replace("ergs", "erg").replace("²", "2")
     with suppress(ValueError, TypeError):
         density = u.spectral_density(wavelength * u.AA)

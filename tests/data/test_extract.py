@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pytest
 from astropy import units as u
+from astropy.io import fits
+from astropy.table import Table
 
 from hpcblr.base import SPEED_OF_LIGHT, InputError
 
@@ -122,3 +124,17 @@ def test_other_lines_have_their_neighbours_masked(spectra):
 def test_refusals(spectra, keys, cause):
     with pytest.raises(InputError, match=cause):
         spectra(quasar(), **KEYS | keys)
+
+
+@pytest.mark.parametrize("unit", [None, "10^-17 ergs/s/cm^2/Angs"])
+def test_an_sdss_file_needs_no_header(spectra, tmp_path, unit):
+    data = quasar(z=0.2)
+    columns = {"FLUX": data["flux"], "LOGLAM": np.log10(data["wavelength"])}
+    columns |= {"IVAR": data["error"] ** -2, "WDISP": np.full(len(REST), 90 / 69.03)}
+    table = Table(columns, meta={"EXTNAME": "COADD"})
+    table.write(tmp_path / "spec.fits")
+    if unit:
+        fits.setval(tmp_path / "spec.fits", "TUNIT1", value=unit, ext=1)
+    found, _ = spectra((tmp_path / "spec.fits").read_bytes(), 0.2, **KEYS | {"medium": None})
+    measured = found.narrow_width[0], found.systemic_velocity[0], found.flux_5100 / 1e-17
+    assert measured == pytest.approx((120, 120, 30), rel=0.02)
