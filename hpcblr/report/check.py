@@ -58,8 +58,8 @@ def as_json(check: Check) -> str:
             "findings": [asdict(finding) for finding in quality.findings],
             "priors": {name: write_prior(prior) for name, prior in detail.priors.items()},
         }
-        if correlation and math.isfinite(correlation.centroid):
-            found["correlation"] = {"r_max": correlation.r_max, "lag": correlation.centroid}
+        if correlation and math.isfinite(quality.lag):
+            found["correlation"] = {"r_max": correlation.r_max, "lag": quality.lag}
     return json.dumps(found, indent=2)
 
 

@@ -53,8 +53,8 @@ def quick_look(check: Check, path: str | PathLike[str] | None = None) -> "Figure
     if found := quality.correlation:
         axes["correlation"].plot(found.lags, found.r, "k")
         axes["correlation"].axvline(0, color="0.7", linewidth=0.8)
-        if np.isfinite(found.centroid):
-            axes["correlation"].axvline(found.centroid, label=f"centroid {found.centroid:.3g} d")
+        if np.isfinite(quality.lag):
+            axes["correlation"].axvline(quality.lag, label=f"centroid {quality.lag:.3g} d")
             axes["correlation"].legend(frameon=False)
         axes["correlation"].set(xlabel="rest-frame lag (d)", ylabel="correlation", ylim=(-1, 1))
     if path is not None:

@@ -4,7 +4,7 @@ The thresholds are rules of thumb. They catch data that cannot work, and promise
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -75,6 +75,8 @@ class Quality:
     spectra: Spectra | None
     sampling: dict[str, Sampling]
     correlation: Correlation | None
+    lag: float
+    """NaN without a positive correlation."""
     findings: list[Finding]
 
 
@@ -87,7 +89,7 @@ def quality(continuum: LightCurve | None, line: Spectra | LightCurve | None) -> 
     """Either may be absent: a single spectrum has no continuum, and a light curve no line."""
     spectra = line if isinstance(line, Spectra) else None
     findings = list(_profile(spectra)) if spectra else []
-    curves, correlation = {}, None
+    curves, correlation, lag = {}, None, np.nan
     if continuum is not None and line is None:
         curves = {"light curve": continuum}
     elif continuum is not None and line is not None:
@@ -101,8 +103,17 @@ def quality(continuum: LightCurve | None, line: Spectra | LightCurve | None) -> 
         # Fine near zero and coarse far from it, as lags of days and of years both need.
         lags = reach * np.sinh(np.linspace(-4.5, 4.5, 301)) / np.sinh(4.5)
         correlation = cross_correlate(_binned(curves["continuum"]), _binned(curves["line"]), lags)
-        findings += _echo(curves, sampling, correlation)
-    return Quality(curves, spectra, sampling, correlation, findings)
+        lag = _lag(correlation, sampling["line"].cadence)
+        findings += _echo(curves, sampling, correlation.r_max, lag)
+    return Quality(curves, spectra, sampling, correlation, lag, findings)
+
+
+def _lag(found: Correlation, cadence: float) -> float:
+    """The centroid near the peak: over many years, slow trends spread wings that would move it."""
+    near = np.abs(found.lags - found.peak) <= max(2 * abs(found.peak), 5 * cadence)
+    if near.sum() < 2:
+        return found.peak
+    return replace(found, lags=found.lags[near], r=found.r[near]).centroid
 
 
 def _variability(name: str, figures: Sampling) -> Finding:
@@ -117,7 +128,7 @@ def _variability(name: str, figures: Sampling) -> Finding:
 
 
 def _echo(
-    curves: dict[str, LightCurve], sampling: dict[str, Sampling], correlation: Correlation
+    curves: dict[str, LightCurve], sampling: dict[str, Sampling], r: float, lag: float
 ) -> Iterator[Finding]:
     line, time = sampling["line"], curves["continuum"].time
     yield Finding(
@@ -126,7 +137,6 @@ def _echo(
         f"{line.points} of the line",
         f"With fewer than {_MIN_EPOCHS}, chance correlations are common.",
     )
-    r, lag = correlation.r_max, correlation.centroid
     yield Finding(
         "correlation",
         r >= _MIN_CORRELATION,

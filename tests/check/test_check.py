@@ -77,11 +77,13 @@ def test_every_method_has_a_figure(job, panels):
     assert len(quick_look(check(JOBS / job / "job.toml", cost=False)).axes) == panels
 
 
-@pytest.mark.parametrize(("name", "lag", "error"), [("arp151", 3.99, 0.68), ("3c120", 25.6, 2.4)])
+@pytest.mark.parametrize(
+    ("name", "lag", "error"), [("arp151", 3.99, 0.68), ("3c120", 25.6, 2.4), ("ngc5548", 17, 3)]
+)
 def test_published_campaigns_are_ready_and_show_their_lags(test_data, name, lag, error):
     found = check(test_data / name / "job.toml", cost=False)
     assert found.verdict == "ready"
-    assert found.detail.quality.correlation.centroid == pytest.approx(lag, abs=error)
+    assert found.detail.quality.lag == pytest.approx(lag, abs=error)
 
 
 def test_an_sdss_job_needs_no_manual_step(test_data):

@@ -29,7 +29,7 @@ def campaign(days=DAYS, epochs=EPOCHS, lag=6, rms=0.1, echo=signal, **line):
 def test_a_sound_campaign_raises_no_doubt_and_shows_its_lag():
     assert data_notes(*campaign()) == []
     found = quality(*campaign())
-    assert found.correlation.centroid == pytest.approx(6, abs=0.3)
+    assert found.lag == pytest.approx(6, abs=0.3)
     assert found.sampling["continuum"].f_var == pytest.approx(0.1 * signal(DAYS).std(), rel=0.05)
     assert found.sampling["line"].cadence == pytest.approx(2)
 
@@ -62,7 +62,7 @@ def test_masks_that_differ_by_epoch_do_not_pass_for_variability():
 
 def test_a_long_curve_is_binned_without_moving_the_lag():
     found = quality(*campaign(days=np.linspace(0, 150, 50_000)))
-    assert found.correlation.centroid == pytest.approx(6, abs=0.3)
+    assert found.lag == pytest.approx(6, abs=0.3)
 
 
 def test_white_noise_is_rarely_called_variable():
