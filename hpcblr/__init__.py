@@ -13,6 +13,9 @@ _EXPORTS = {
     "blr.parts": ["Dynamics", "RadialProfile"],
     "campaign.batching": ["BatchInterrupted", "batch", "fit_all"],
     "campaign.calibration": ["calibrate"],
+    "campaign.check": ["check"],
+    "report.quicklook": ["quick_look"],
+    "workflow.convert": ["convert"],
     "campaign.doctor": ["doctor"],
     "campaign.slurm": ["submit"],
     "variability.process": ["Process"],
@@ -36,12 +39,15 @@ if TYPE_CHECKING:
     from hpcblr.campaign.batching import batch as batch
     from hpcblr.campaign.batching import fit_all as fit_all
     from hpcblr.campaign.calibration import calibrate as calibrate
+    from hpcblr.campaign.check import check as check
     from hpcblr.campaign.doctor import doctor as doctor
     from hpcblr.campaign.folder import status as status
     from hpcblr.campaign.load import Campaign as Campaign
     from hpcblr.campaign.load import load as load
     from hpcblr.campaign.slurm import submit as submit
+    from hpcblr.report.quicklook import quick_look as quick_look
     from hpcblr.variability.process import Process as Process
+    from hpcblr.workflow.convert import convert as convert
     from hpcblr.workflow.fitting import Interrupted as Interrupted
     from hpcblr.workflow.fitting import fit as fit
     from hpcblr.workflow.fitting import sample as sample

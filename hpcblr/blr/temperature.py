@@ -12,9 +12,15 @@ from scipy.fft import dctn
 
 from hpcblr.base import Floats
 
-LOW_MODES = (64, 128)
-"""The model has no structure beyond these, in time and in wavelength."""
+WAVELENGTH_MODES = 128
+"""A broad line has no structure beyond these."""
+MAX_MODES = 65536
 LEAST_LEVERAGE = 0.05
+
+
+def _low_modes(residuals: Floats) -> Floats:
+    modes = dctn(residuals, norm="ortho")[:, :WAVELENGTH_MODES]
+    return modes[: MAX_MODES // modes.shape[1]].flatten()
 
 
 def residual_temperature(residuals: Iterable[Floats], usable: float, local: float) -> float:
@@ -24,9 +30,7 @@ def residual_temperature(residuals: Iterable[Floats], usable: float, local: floa
     `local`, is the hat matrix of the fit, so no derivatives are needed. The result is 1 unless it
     is two standard errors above what white noise would give.
     """
-    modes = np.array(
-        [dctn(r, norm="ortho")[: LOW_MODES[0], : LOW_MODES[1]].ravel() for r in residuals], float
-    )
+    modes = np.array([_low_modes(r) for r in residuals])
     mean = modes.mean(axis=0)
     scatter = (modes - mean) / np.sqrt(len(modes) * local)
     leverages, vectors = np.linalg.eigh(scatter @ scatter.T)
