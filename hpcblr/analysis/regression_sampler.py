@@ -137,7 +137,7 @@ class Chains:
         return offset + _times(covariance, slopes) * pull[..., None]
 
     def _move_mixture(self, xi: Floats) -> None:
-        """Covariances are inverse-Wishart about a shared scale, which is learnt as in the paper."""
+        """Covariances are inverse-Wishart about a shared scale, which is sampled too."""
         rng, (_, k, p), eye = self.rng, self.means.shape, np.eye(xi.shape[-1])
         member = (self.labels[:, None] == np.arange(k)[:, None]).astype(float)
         counts = member.sum(axis=2)
