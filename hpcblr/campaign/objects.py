@@ -12,9 +12,11 @@ import numpy as np
 from hpcblr.base import InputError
 from hpcblr.campaign.scans import plain
 from hpcblr.data import read_table
+from hpcblr.parameters import CATALOGUE
 from hpcblr.workflow.documents import anchored, parse_value
 
 JOB_UNITS = ("", "d", "day", "days", "deg", "km/s", "Angstrom", "AA", "Å", "light-day")
+_PARAMETERS = {name.lower(): name for name in CATALOGUE}
 FOOTERS = ("total", "totals", "sum", "mean", "average", "grand total")
 
 
@@ -37,14 +39,13 @@ def read_objects(
         source, folder, objects = str(path), path.parent, read_table(path)
         # A file called 0957 is no more a number than an object is.
         if numeric := [
-            c.name for c in objects.itercols() if _is_file(c.name) and c.dtype.kind == "f"
+            c.name for c in objects.itercols() if _is_file(c.name.lower()) and c.dtype.kind == "f"
         ]:
             objects = read_table(path, text_columns=["name", *numeric])
     rows: list[Row] = []
     places: dict[str, str] = {}
     for place, cells in _records(objects, source, carry):
-        keys = [key for key in cells if key.casefold() == "name"]
-        if len(keys) != 1:
+        if "name" not in cells:
             raise InputError(
                 f"{source} needs a header with one column called name. It has: {', '.join(cells)}"
             )
@@ -52,7 +53,7 @@ def read_objects(
             raise InputError(f"carry: {source} has no column {absent[0]!r}")
         if all(cell is None for cell in cells.values()):
             continue
-        name = cells.pop(keys[0])
+        name = cells.pop("name")
         name = "" if name is None else str(name)
         if not name or "\0" in name:
             raise InputError(f"{source}, {place}: the object has no name. Give it one.")
@@ -87,21 +88,36 @@ def _records(objects: Any, source: str, carry: Collection[str]) -> Iterator[tupl
         objects = [dict(zip(columns, r, strict=True)) for r in zip(*columns.values(), strict=True)]
     if not isinstance(objects, list | tuple) or not all(isinstance(r, Mapping) for r in objects):
         raise InputError("objects: give the path of a table, a table, or a list of rows.")
-    keys = dict.fromkeys(key for row in objects for key in row)
+    keys: dict[str, str] = {}
+    for heading in dict.fromkeys(heading for row in objects for heading in row):
+        if (first := keys.setdefault(_key(heading, carry), heading)) != heading:
+            raise InputError(f"{source}: {first!r} and {heading!r} are one column. Remove one.")
     for index, row in enumerate(objects):
-        for key, cell in row.items():
-            _check_unit(source, key, cell, carry)
-        cells = {_tidy(key): _cell(row.get(key)) for key in keys}
+        for heading, cell in row.items():
+            _check_unit(source, heading, cell, carry)
+        cells = {key: _cell(row.get(heading)) for key, heading in keys.items()}
         yield f"row {index + 1}" if lines is None else f"line {lines[index]}", cells
 
 
 def _check_unit(source: str, key: str, column: Any, carry: Collection[str]) -> None:
     unit = str(getattr(column, "unit", None) or "").replace(" ", "")
-    if unit not in JOB_UNITS and key not in carry and not key.endswith(".data"):
+    if unit not in JOB_UNITS and _key(key, carry) not in carry and not key.endswith(".data"):
         raise InputError(
             f"{source}: {key} is in {unit}. Convert it to the units of a job file "
             "(days, degrees, km/s, Å), or remove the unit if it is already right."
         )
+
+
+def _key(heading: str, carry: Collection[str]) -> str:
+    """Spreadsheets capitalise headings. Job keys are in lower case, but for some parameters."""
+    heading = _tidy(str(heading))
+    if carried := [key for key in carry if key.casefold() == heading.casefold()]:
+        return heading if heading in carried else carried[0]
+    parts = heading.split(".")
+    spelt = [part.lower() for part in parts[:2]] + parts[2:]
+    if spelt[0] in ("priors", "truth") and len(parts) > 1:
+        spelt[1] = _PARAMETERS.get(spelt[1], parts[1])
+    return ".".join(spelt)
 
 
 def _tidy(text: str) -> str:

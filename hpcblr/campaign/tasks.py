@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from hpcblr.base import InputError
 from hpcblr.campaign.names import digest
 from hpcblr.campaign.scans import Scan
 from hpcblr.workflow.job import Job, load_job
@@ -43,7 +44,13 @@ class Task:
 
     def load(self) -> Job:
         """The job, with the task's name and a seed of its own."""
-        job = self.job if isinstance(self.job, Job) else load_job(self.job)
+        try:
+            job = self.job if isinstance(self.job, Job) else load_job(self.job)
+        except InputError as error:
+            if not any(f": {key}: unknown key" in str(error) for key in self.columns):
+                raise
+            hint = "To keep a column of the objects that is not a job key, list it in `carry`."
+            raise InputError(f"{error}\n{hint}") from None
         seed = int(digest(f"{job.sampler.seed} {self.name}")[:15], 16)
         sampler = job.sampler.model_copy(update={"seed": seed})
         return job.model_copy(update={"name": self.name, "sampler": sampler})

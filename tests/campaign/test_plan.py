@@ -77,7 +77,7 @@ def test_sobol_draws_are_even_and_more_draws_only_add_points():
 
 def test_cells_are_values_paths_and_text(write, tmp_path):
     objects = (
-        "Name,redshift,priors.mu,temperature,sampler.particles,spectra.file,L\n"
+        "Name,REDSHIFT,Priors.Mu,temperature,sampler.particles,Spectra.File,l\n"
         '0957,0.1,"{uniform = [1, 2]}",auto,32,007,43.5\n'
         "\xa0Mrk\xa0335 ,0,,5,,12,\n"
     )
@@ -94,6 +94,11 @@ def test_an_object_never_takes_the_templates_redshift_or_data(write, column):
     tasks = tasks_of(write(objects=f"name,{column},temperature\nA,1,2\nB,,2\n"))
     assert not tasks["A"].fault
     assert f"line 3: {column} is empty" in tasks["B"].fault
+
+
+def test_a_column_that_is_no_job_key_is_told_about_carry(write):
+    with pytest.raises(InputError, match=r"remarks: unknown key(.|\n)*`carry`"):
+        tasks_of(write(objects="name,Remarks\nA,bright\n"))["A"].load()
 
 
 def test_objects_from_python(template):
