@@ -81,19 +81,20 @@ def small_job():
     }
 
 
-def scaling(folder, n_tasks=12):
+def scaling(folder, n_tasks=20):
     """Fits of the demo job, each cut short at the same number of calls."""
     (folder / "campaign.toml").write_text(f"job = '{DEMO}'\nseeds = {n_tasks}")
-    batch = [*HPCBLR, "batch", folder / "campaign.toml", "--set", "sampler.max_calls=80000", "-o"]
-    one, _ = timed(*batch, folder / "one", "--workers", 1, status=75)
+    batch = [*HPCBLR, "batch", folder / "campaign.toml", "--set", "sampler.max_calls=100000", "-o"]
+    one, alone = timed(*batch, folder / "one", "--workers", 1, status=75)
     two, cpu = timed("mpiexec", "-n", 3, *batch, folder / "two", status=75)
-    print(f"1 core: {one:.1f} s; 3 ranks: {two:.1f} s ({cpu:.1f} s of CPU); ratio {one / two:.2f}")
+    print(f"1 core: {one:.1f} s ({alone:.1f} s of CPU)")
+    print(f"3 ranks: {two:.1f} s ({cpu:.1f} s of CPU); {one / two:.2f} times the throughput")
 
 
 def scan(folder, n_points=1_000_000):
     (folder / "campaign.toml").write_text(
         f"job = '{DEMO}'\nevaluate = 'model'\ndraws = {n_points}\n[scan]\n"
-        "priors.log_mass = {sobol = [6, 8]}\npriors.theta_i = {sobol = [5, 60]}"
+        "priors.log_mass = {sobol = [6, 8]}\npriors.mu = {log_sobol = [1, 20]}"
     )
     wall, cpu = timed(*HPCBLR, "batch", folder / "campaign.toml", "-o", folder / "out")
     size = (folder / "out" / "campaign.h5").stat().st_size

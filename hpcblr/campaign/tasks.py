@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from hpcblr.base import InputError
 from hpcblr.campaign.names import digest
 from hpcblr.campaign.scans import Scan
+from hpcblr.data import read_table
 from hpcblr.workflow.job import Job, load_job
 
 Quantity = Literal["likelihood", "model"]
@@ -61,7 +62,7 @@ class Task:
 
 
 def stamp(value: Any) -> str:
-    """Changes whenever `value`, or a file that it names, may have changed. No file is read."""
+    """Changes whenever `value`, or a file that it names, may have changed. No data are read."""
     return digest(json.dumps(_described(value), sort_keys=True))
 
 
@@ -69,7 +70,12 @@ def _described(value: Any) -> Any:
     if isinstance(value, BaseModel):
         value = vars(value)
     if isinstance(value, Mapping):
-        return {str(key): _described(item) for key, item in value.items()}
+        return {
+            str(key): _described(
+                _with_listed(item) if item and str(key).endswith("list_file") else item
+            )
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
         return [_described(item) for item in value]
     if isinstance(value, Path) or (isinstance(value, str) and value.startswith("/")):
@@ -81,3 +87,13 @@ def _described(value: Any) -> Any:
     if isinstance(value, str | int | float | None):
         return value
     return hashlib.sha256(pickle.dumps(value)).hexdigest()
+
+
+def _with_listed(listing: Any) -> list[Any]:
+    """A list of files, and every path that it may name. Validation reports one that is bad."""
+    try:
+        table = read_table(listing, text_columns=("file",))
+    except (InputError, TypeError):
+        return [listing]
+    texts = [cell for column in table.itercols() if column.dtype.kind == "U" for cell in column]
+    return [listing, *(Path(listing).parent / str(text) for text in [*table.colnames, *texts])]

@@ -101,6 +101,17 @@ def test_a_column_that_is_no_job_key_is_told_about_carry(write):
         tasks_of(write(objects="name,Remarks\nA,bright\n"))["A"].load()
 
 
+@pytest.mark.parametrize("listing", ["a.txt\nb.txt\n", "file,time\na.txt,1\nb.txt,2\n"])
+def test_a_task_notices_changes_in_the_files_that_it_lists(listing, tmp_path):
+    (tmp_path / "list").write_text(listing)
+    campaign, stamps = {"job": {"spectra": {"list_file": tmp_path / "list"}}}, []
+    for changed in ("a.txt", "b.txt", "unlisted.txt"):
+        stamps.append(tasks_of(campaign)["job"].stamp)
+        (tmp_path / changed).write_text("1 2 3")
+    assert len(set(stamps)) == 3
+    assert tasks_of(campaign)["job"].stamp == stamps[-1]
+
+
 def test_objects_from_python(template):
     columns = {"name": ["A", "B"], "priors.theta_i": [10, 20] * u.deg}
     rows = [{"name": "A", "priors.theta_i": 10}, {"name": "B", "priors.theta_i": 20.0}]

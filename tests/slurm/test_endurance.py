@@ -14,10 +14,12 @@ def test_thirty_kills_at_random_moments(job, tmp_path):
     endless, calls, torn = ("--set", "sampler.target_ess=1e6"), [0], 0
     for kill in range(30):
         with started(*words, *endless, ranks=int(rng.choice([0, 0, 2, 3]))) as process:
-            old = set(tmp_path.glob(".*.part"))
-            wait_for(lambda old=old: set(tmp_path.glob(".*.part")) - old, 0.001)
+            # Counted in checkpoints, so that the fit advances however slow the machine is.
+            for _ in range(rng.integers(1, 4)):
+                old = set(tmp_path.glob(".*.part"))
+                wait_for(lambda old=old: set(tmp_path.glob(".*.part")) - old, 0.001)
             # Every other kill is aimed at the writing of a checkpoint.
-            time.sleep(rng.uniform(0, 0.5 if kill % 2 else 0.02))
+            time.sleep(rng.uniform(0, 0.2 if kill % 2 else 0.02))
             assert process.poll() is None
             kill_tree(process.pid)
         torn += any(tmp_path.glob(".*.part"))
