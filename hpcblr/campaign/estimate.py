@@ -12,6 +12,8 @@ from hpcblr.workflow.fitting import fit_job
 from hpcblr.workflow.run import Control
 
 TIMING_SECONDS = 4.0
+REFINEMENT = 2.0
+"""A fit refines its quadrature as it goes, which makes its later calls 1 to 3 times as dear."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ def estimate(team: Team, sound: Sequence[tuple[Task, Assessment]]) -> Estimate:
         seconds, calls = result.record.header.cpu_seconds, result.record.state.calls
         measured = result.converged or calls >= job.sampler.max_calls
         needed = calls if measured else max(typical.calls, 2 * calls)
+        if not measured and job.problem().max_fidelity:
+            needed *= REFINEMENT
     else:
         batches = evaluation.batches(job.problem(), task.block)
         began, calls, measured, needed = time.process_time(), 0, True, typical.calls

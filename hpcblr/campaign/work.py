@@ -19,7 +19,7 @@ from hpcblr.workflow.job import Job
 from hpcblr.workflow.run import Control
 
 CALLS_PER_SAMPLE = 100
-"""Likelihood calls for each effective sample and free parameter, as on the demo job."""
+"""Likelihood calls for each effective sample and free parameter, roughly as in jobs/campaign."""
 
 
 def explain(error: BaseException) -> str:
@@ -39,7 +39,7 @@ class Assessment:
 
     @property
     def call_cost(self) -> float:
-        """In arbitrary units. About half of the demo job's is independent of the data."""
+        """In arbitrary units. Part of it is independent of the data."""
         return self.size + 1500
 
     @property

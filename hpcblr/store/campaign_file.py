@@ -73,15 +73,22 @@ def _pieces(source: Path) -> Iterator[tuple[int, dict[str, Labelled]]]:
 def read_fit(source: Path) -> tuple[bytes, bytes, NDArray[Any]]:
     """A result's header and summary as JSON, and those of its samples that have any weight."""
     with opened(source) as result:
-        header, summary, samples = result["header"][()], result["summary"][()], result["samples"]
-        columns = {name: samples[name][()] for name in ("weight", "log_likelihood")}
-        kept, names = columns["weight"] > 0, json.loads(header)["columns"]
-        table = np.empty(kept.sum(), [(name, float) for name in (*columns, *names)])
-        if len(table):
-            columns |= {name: samples["parameters"][name][()] for name in names}
-            for name, column in columns.items():
-                table[name] = column[kept]
+        header, summary = result["header"][()], result["summary"][()]
+        kept = _numbers(result, "samples/weight") > 0
+        places = {name: f"samples/{name}" for name in ("weight", "log_likelihood")}
+        places |= {name: f"samples/parameters/{name}" for name in json.loads(header)["columns"]}
+        table = np.empty(kept.sum(), [(name, float) for name in places])
+        for name, place in places.items():
+            table[name] = _numbers(result, place)[kept]
     return header, summary, table
+
+
+def _numbers(file: h5py.File, name: str) -> NDArray[Any]:
+    """By h5py's low-level calls. The high-level ones would take most of a gathering's time."""
+    dataset = h5py.h5d.open(file.id, name.encode())
+    values = np.empty(dataset.shape)
+    dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, values, h5py.h5t.NATIVE_DOUBLE)
+    return values
 
 
 def write_table(group: h5py.Group, columns: Mapping[str, Labelled]) -> None:
