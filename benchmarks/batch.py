@@ -81,7 +81,7 @@ def small_job():
     }
 
 
-def scaling(folder, n_tasks=20):
+def scaling(folder, n_tasks=60):
     """Fits of the demo job, each cut short at the same number of calls."""
     (folder / "campaign.toml").write_text(f"job = '{DEMO}'\nseeds = {n_tasks}")
     batch = [*HPCBLR, "batch", folder / "campaign.toml", "--set", "sampler.max_calls=100000", "-o"]
