@@ -1,18 +1,18 @@
 """The interpolated cross-correlation of two light curves (Gaskell & Peterson 1987)."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from hpcblr.base import Floats
+from hpcblr.analysis._correlate import one_way
+from hpcblr.base import Bools, Floats
 from hpcblr.data import LightCurve
 
 CENTROID_LEVEL = 0.8
 _MIN_PAIRS = 5
 _MIN_OVERLAP = 0.3
 """Of the best lag's pairs. Seasons that barely overlap would give a confident half-year lag."""
-_BLOCK = 1_000_000
-"""Lags × points at a time."""
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,43 @@ class Correlation:
 
     @property
     def peak(self) -> float:
-        return float(self.lags[np.nanargmax(self.r)]) if self.r_max > 0 else np.nan
+        return float(peaks(self.lags, self.r[None]).peak[0])
 
     @property
     def centroid(self) -> float:
-        """Over the unbroken stretch about the peak that stays above 0.8 of it."""
-        if not self.r_max > 0:
-            return np.nan
-        above = self.r >= CENTROID_LEVEL * self.r_max
-        stretch = np.cumsum(~above)
-        near = above & (stretch == stretch[np.nanargmax(self.r)])
-        return float(np.average(self.lags[near], weights=(self.r * np.gradient(self.lags))[near]))
+        return float(peaks(self.lags, self.r[None]).centroid[0])
+
+
+class Peaks(NamedTuple):
+    """One value for each correlation function. The lags are NaN where r is nowhere positive."""
+
+    peak: Floats
+    """Of the parabola through the highest point and its neighbours."""
+    centroid: Floats
+    """Over the unbroken stretch about the peak that stays above 0.8 of it."""
+    enclosed: Bools
+    """Whether r is seen to fall below that level on both sides."""
+
+
+def peaks(lags: Floats, r: Floats) -> Peaks:
+    """`r` has shape (functions, lags)."""
+    known, rows = np.nan_to_num(r, nan=-2.0), np.arange(len(r))
+    top = known.argmax(axis=1)
+    found = known[rows, top] > 0
+    above = known >= CENTROID_LEVEL * known[rows, top, None]
+    stretch = np.cumsum(~above, axis=1)
+    near = above & (stretch == stretch[rows, top, None])
+    weights = near * known * np.gradient(lags)
+    centroid = weights @ lags / np.where(found, weights.sum(axis=1), np.nan)
+    first, seen = near.argmax(axis=1), np.pad(np.isfinite(r), ((0, 0), (1, 1)))
+    enclosed = found & seen[rows, first] & seen[rows, first + near.sum(axis=1) + 1]
+    before, at, after = (
+        np.pad(r, ((0, 0), (1, 1)), constant_values=np.nan)[rows, top + i] for i in range(3)
+    )
+    bend = 2 * at - before - after
+    shift = np.nan_to_num((after - before) / np.where(bend > 0, 2 * bend, np.nan))
+    peak = np.interp(top + shift, np.arange(len(lags)), lags)
+    return Peaks(np.where(found, peak, np.nan), centroid, enclosed)
 
 
 def longest_bridge(time: Floats) -> float:
@@ -50,26 +76,22 @@ def longest_bridge(time: Floats) -> float:
 
 def cross_correlate(first: LightCurve, second: LightCurve, lags: Floats) -> Correlation:
     """The mean of both directions. Neither curve is extrapolated, or interpolated across a gap."""
-    r = (_one_way(first, second, lags) + _one_way(second, first, -lags)) / 2
-    return Correlation(lags, r)
+    return Correlation(lags, correlate(first, first.flux[None], second, second.flux[None], lags)[0])
 
 
-def _one_way(interpolated: LightCurve, sampled: LightCurve, lags: Floats) -> Floats:
-    time, same = np.unique(interpolated.time, return_inverse=True)
-    flux = np.bincount(same, _standard(interpolated.flux)) / np.bincount(same)
-    bridged = np.r_[False, np.diff(time) <= longest_bridge(time), False]
-    y = _standard(sampled.flux)
-    sums = []
-    for block in np.array_split(lags, min(1 + len(lags) * len(y) // _BLOCK, len(lags))):
-        at = sampled.time - block[:, None]
-        used = bridged[np.searchsorted(time, at)].astype(float)
-        x = np.interp(at, time, flux) * used
-        sums.append([used.sum(1), x.sum(1), used @ y, (x * x).sum(1), used @ (y * y), x @ y])
-    n, sx, sy, sxx, syy, sxy = np.hstack(sums)
-    spread = (n * sxx - sx**2) * (n * syy - sy**2)
-    valid = (n >= max(_MIN_PAIRS, _MIN_OVERLAP * n.max())) & (spread > 1e-12 * n**4)
-    return np.where(valid, n * sxy - sx * sy, np.nan) / np.sqrt(np.where(valid, spread, 1))
+def correlate(
+    first: LightCurve, fluxes: Floats, second: LightCurve, echoes: Floats, lags: Floats
+) -> Floats:
+    """r (rows, increasing lags), for rows of other fluxes at the curves' times. NaN omits one."""
+    one, two, lags = _prepared(first, fluxes), _prepared(second, echoes), np.array(lags, float)
+    forward = one_way(*one, two[0], two[2], lags, _MIN_PAIRS, _MIN_OVERLAP)
+    backward = one_way(*two, one[0], one[2], -lags[::-1], _MIN_PAIRS, _MIN_OVERLAP)
+    return (forward + backward[:, ::-1]) / 2
 
 
-def _standard(flux: Floats) -> Floats:
-    return (flux - flux.mean()) / (flux.std() or 1)
+def _prepared(curve: LightCurve, fluxes: Floats) -> tuple[Floats, Floats, Floats]:
+    """The seasons are the whole curve's, so that leaving points out opens no gap."""
+    time = np.ascontiguousarray(curve.time, float)
+    season = np.r_[0.0, np.cumsum(np.diff(time) > longest_bridge(time))]
+    standard = (fluxes - curve.flux.mean()) / (curve.flux.std() or 1)
+    return time, season, np.ascontiguousarray(standard, float)

@@ -3,17 +3,24 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hpcblr.analysis.selection import select
 from hpcblr.analysis.summary import Summary, lowest_temperature, summarise, weigh
 from hpcblr.analysis.verdict import named_columns
-from hpcblr.base import Floats
+from hpcblr.base import Floats, InputError
 from hpcblr.sampling.levels import systematic_choice
+from hpcblr.sampling.weights import Weighting
 from hpcblr.store.record import Record
 from hpcblr.store.result_file import read_record
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+    from hpcblr.analysis.virial import Given
 
 
 class Result:
@@ -56,16 +63,89 @@ class Result:
         return weigh(self.record, temperature).weights
 
     def posterior(
-        self, n: int = 1000, *, temperature: float | None = None, seed: int = 0
+        self,
+        n: int = 1000,
+        *,
+        temperature: float | None = None,
+        where: str | None = None,
+        seed: int = 0,
     ) -> dict[str, Floats]:
         """n equally weighted samples. Some repeat, and they hold no more than the ESS says."""
-        weighting, rng = weigh(self.record, temperature), np.random.default_rng(seed)
+        weighting, rng = self._weighting(temperature, where), np.random.default_rng(seed)
         rows = rng.permutation(
             systematic_choice(weighting.weights, weighting.samples.log_l, n, rng)
         )
         return {
             name: values[rows] for name, values in named_columns(self.record, weighting).items()
         }
+
+    def _weighting(self, temperature: float | None, where: str | None) -> Weighting:
+        weighting = weigh(self.record, temperature)
+        if where is None:
+            return weighting
+        chosen = select(where, named_columns(self.record, weighting))
+        if not weighting.weights @ chosen > 0:
+            raise InputError(f"where {where!r}: no sample with any weight meets this condition")
+        return weighting.within(chosen)
+
+    def to_table(
+        self,
+        n: int | None = 1000,
+        *,
+        temperature: float | None = None,
+        where: str | None = None,
+        seed: int = 0,
+    ) -> "Table":
+        """The `posterior` with units or, for n=None, every sample with a column `weight`."""
+        from hpcblr.analysis import export
+
+        weighting = self._weighting(temperature, where)
+        if n is None:
+            columns = named_columns(self.record, weighting) | {"weight": weighting.weights}
+        else:
+            columns = self.posterior(n, temperature=temperature, where=where, seed=seed)
+        return export.table(self.record, weighting, columns)
+
+    def to_arviz(
+        self,
+        n: int = 1000,
+        *,
+        temperature: float | None = None,
+        where: str | None = None,
+        seed: int = 0,
+    ) -> Any:
+        """The `posterior` as one chain. Trust the summary's ESS: ArviZ sees shuffled draws."""
+        from hpcblr.analysis import export
+
+        columns = self.posterior(n, temperature=temperature, where=where, seed=seed)
+        return export.arviz(self.record, self._weighting(temperature, where), columns)
+
+    def with_virial_factors(
+        self,
+        *,
+        log_vp_sigma: "Given" = None,
+        log_vp_fwhm: "Given" = None,
+        log_l5100: "Given" = None,
+        bolometric: float | None = None,
+    ) -> "Result":
+        """This result with those of log_f_sigma, log_f_fwhm and log_eddington that can be had.
+
+        Give a virial product (solar masses) or λL_λ (erg/s) as a logarithm, alone or with its
+        error. Otherwise the products are measured on the data, and the luminosity is the job's.
+        """
+        from hpcblr.analysis import virial
+
+        given = {"log_vp_sigma": log_vp_sigma, "log_vp_fwhm": log_vp_fwhm, "log_l5100": log_l5100}
+        known = virial.given_samples(given)
+        known = virial.measured_samples(self.record) | known
+        factor = virial.BOLOMETRIC if bolometric is None else bolometric
+        return Result(virial.extended(self.record, known, factor))
+
+    def references(self) -> list[str]:
+        """The papers whose methods this fit used."""
+        from hpcblr.analysis.references import for_fit
+
+        return for_fit(self.record.header)
 
     def summary(self, *, temperature: float | None = None, where: str | None = None) -> Summary:
         return summarise(self.record, temperature, where)
@@ -74,11 +154,14 @@ class Result:
         self, temperatures: Sequence[float] | None = None, *, where: str | None = None
     ) -> list[Summary]:
         """Summaries at several temperatures: by default, from the lowest reached to 8 T."""
-        if temperatures is None:
-            lowest = lowest_temperature(self.record)
-            ladder = (self.temperature * factor for factor in (0.35, 0.5, 0.7, 1, 1.5, 2, 4, 8))
-            temperatures = [t for t in ladder if t >= lowest or t == self.temperature]
-        return [self.summary(temperature=t, where=where) for t in temperatures]
+        ladder = self.ladder() if temperatures is None else temperatures
+        return [self.summary(temperature=t, where=where) for t in ladder]
+
+    def ladder(self) -> list[float]:
+        """The temperatures of a default scan."""
+        lowest = lowest_temperature(self.record)
+        steps = (self.temperature * factor for factor in (0.35, 0.5, 0.7, 1, 1.5, 2, 4, 8))
+        return [t for t in steps if t >= lowest or t == self.temperature]
 
 
 def load(path: str | PathLike[str]) -> Result:

@@ -23,10 +23,18 @@ def interval(entry: Mapping[str, Any]) -> tuple[str, str, str]:
     """The median and the distances to the 16th and 84th percentiles, or else a limit."""
     for key, sign in (("upper_limit", "<"), ("lower_limit", ">")):
         if key in entry:
-            return f"{sign} {entry[key]:.2f}", "", ""
-    median = entry["median"]
+            limit = entry[key]
+            return f"{sign} {limit:{'.2f' if abs(limit) >= 0.1 else '.2g'}}", "", ""
+    if (median := entry["median"]) is None:
+        return "", "", ""
     down, up = median - entry["lower"], entry["upper"] - median
     if not down + up:
         return f"{median:g}", "", ""
     digits = decimals(max(min(down, up), (down + up) / 10))
-    return f"{median:.{digits}f}", f"{down:.{digits}f}", f"{up:.{digits}f}"
+    if digits > 6 and abs(median) < 1e-3:
+        power = math.floor(math.log10(max(abs(median), down, up)))
+        first, second, third = (
+            f"{x / 10**power:.{digits + power}f}e{power}" for x in (median, down, up)
+        )
+        return first, second, third
+    return f"{median:z.{digits}f}", f"{down:.{digits}f}", f"{up:.{digits}f}"

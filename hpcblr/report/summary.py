@@ -1,29 +1,22 @@
-"""A summary as a table for the terminal, JSON, CSV or LaTeX. Each states the verdict."""
+"""A summary as a table for the terminal, JSON, CSV, ECSV or LaTeX. Each states the verdict."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rich.box import SIMPLE_HEAD
 from rich.console import RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from hpcblr.analysis.summary import Summary
 from hpcblr.parameters import CATALOGUE
+from hpcblr.report import tables
 from hpcblr.report.numbers import interval, one_digit, with_error
+from hpcblr.report.tables import Row, Sheet
+from hpcblr.report.tables import plain_table as plain_table
+from hpcblr.report.text import tex as tex
 
+DERIVED = ("log_f_sigma", "log_f_fwhm", "log_eddington")
 HEADLINE = ("log_mass", "tau_mean", "theta_i", "theta_o")
-_TEX = {c: "\\" + c for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "\n": " ",
-}
 
 
 def verdict(summary: Summary) -> str:
@@ -36,7 +29,7 @@ def ordered(summary: Summary, parameters: Mapping[str, Any]) -> list[str]:
     """The headline quantities, then the catalogue's order. A user's own model keeps its order."""
     if summary["method"] == "python":
         return list(parameters)
-    order = dict.fromkeys([*HEADLINE, *CATALOGUE, *parameters])
+    order = dict.fromkeys([*HEADLINE, *DERIVED, *CATALOGUE, *parameters])
     return [name for name in order if name in parameters]
 
 
@@ -83,10 +76,6 @@ def _percent(share: Mapping[str, Any]) -> str:
     return with_error(100 * share["weight"], error and max(100 * error, 0.1)) + " %"
 
 
-def plain_table() -> Table:
-    return Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-
-
 def _table(summary: Summary, part: Summary, names: list[str]) -> Iterator[RenderableType]:
     table = plain_table()
     truths = any("truth" in entry for entry in part["parameters"].values())
@@ -115,61 +104,54 @@ def as_json(summary: Summary) -> str:
     return json.dumps(summary, indent=2)
 
 
-def as_csv(summary: Summary) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+def records(summary: Summary) -> list[dict[str, Any]]:
+    """A row for each parameter of each part, or one that says that there is none yet."""
     fields = ("median", "lower", "upper", "ess", "unit", "lower_limit", "upper_limit")
-    writer.writerow(
-        ["parameter", *fields, "flags", "mode", "weight", "temperature", "converged", "remarks"]
-    )
-    for label, part in parts(summary):
-        for name in ordered(summary, part["parameters"]):
-            entry = part["parameters"][name]
-            run = label, part.get("weight", 1.0), summary["temperature"], summary["converged"]
-            writer.writerow(
-                [
-                    name,
-                    *map(entry.get, fields),
-                    "; ".join(entry["flags"]),
-                    *run,
-                    " ".join(part.get("remarks", ())),
-                ]
-            )
-    if not summary["parameters"]:
-        writer.writerow(
-            [*[""] * (len(fields) + 4), summary["temperature"], False, "no samples yet"]
-        )
-    return text.getvalue().rstrip("\n")
+
+    def record(name: str, entry: Summary, label: str, part: Summary) -> dict[str, Any]:
+        return {
+            "parameter": name,
+            **{field: entry.get(field) for field in fields},
+            "flags": "; ".join(entry.get("flags", ())),
+            "mode": label,
+            "weight": part.get("weight", 1.0),
+            "temperature": summary["temperature"],
+            "converged": summary["converged"],
+            "remarks": " ".join(part.get("remarks", ())),
+        }
+
+    rows = [
+        record(name, part["parameters"][name], label, part)
+        for label, part in parts(summary)
+        for name in ordered(summary, part["parameters"])
+    ]
+    return rows or [record("", {}, "", {"weight": None, "remarks": ["no samples yet"]})]
 
 
-def tex(text: str) -> str:
-    return "".join(_TEX.get(character, character) for character in text)
+def as_csv(summary: Summary) -> str:
+    return tables.as_csv(records(summary))
+
+
+def as_ecsv(summary: Summary) -> str:
+    keys = ("name", "method", "converged", "log_evidence", "log_evidence_error", "where", "notes")
+    return tables.as_ecsv(records(summary), {key: summary[key] for key in keys if key in summary})
+
+
+def sheet(summary: Summary) -> Sheet:
+    """A column for each mode, since a median over several may describe none."""
+    columns = parts(summary)[:-1] or parts(summary)
+    rows = [Row("Weight", [f"{m['weight']:.3f}" for _, m in columns])] if columns[1:] else []
+    for name in ordered(summary, summary["parameters"]):
+        rows.append(Row.of(name, [part["parameters"][name] for _, part in columns]))
+    where = f", where {summary['where']['condition']}" if "where" in summary else ""
+    title = f"{summary['name']} at T = {summary['temperature']:g}{where}: {verdict(summary)}."
+    notes = [f"{label.capitalize()}: {m['where']}." for label, m in parts(summary)[:-1]]
+    headings = ["Parameter", *(label.capitalize() for label, _ in columns)]
+    return Sheet(title.strip(), headings, rows, [*notes, *summary.get("remarks", ())])
 
 
 def as_latex(summary: Summary) -> str:
-    columns = parts(summary)[:-1] or parts(summary)
-    rows = [["Parameter", "Unit", *(label.capitalize() for label, _ in columns)]]
-    if len(columns) > 1:
-        rows.append(["Weight", "", *(f"{mode['weight']:.3f}" for _, mode in columns)])
-    for name in ordered(summary, summary["parameters"]):
-        cells = [interval(part["parameters"][name]) for _, part in columns]
-        label = f"${summary['parameters'][name]['label']}$"
-        numbers = (f"${m}_{{-{down}}}^{{+{up}}}$" if up else f"${m}$" for m, down, up in cells)
-        rows.append([label, tex(summary["parameters"][name]["unit"]), *numbers])
-    head, *body = (" & ".join(row) + r" \\" for row in rows)
-    where = f", where {summary['where']['condition']}" if "where" in summary else ""
-    caption = f"{summary['name']} at T = {summary['temperature']:g}{where}: {verdict(summary)}."
-    caption = " ".join([caption, *summary.get("remarks", ())])
-    return "\n".join(
-        [
-            r"\begin{table}",
-            rf"\caption{{{tex(caption.strip())}}}",
-            rf"\begin{{tabular}}{{ll{'c' * len(columns)}}}",
-            *(r"\hline", head, r"\hline", *body, r"\hline"),
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-    )
+    return tables.as_latex([sheet(summary)])
 
 
-FORMATS = {"json": as_json, "csv": as_csv, "latex": as_latex}
+FORMATS = {"json": as_json, "csv": as_csv, "ecsv": as_ecsv, "latex": as_latex}

@@ -1,6 +1,6 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +11,40 @@ class Format(StrEnum):
     table = "table"
     json = "json"
     csv = "csv"
+    ecsv = "ecsv"
     latex = "latex"
+
+
+def numbers(text: str | None, option: str) -> tuple[float, ...] | None:
+    """Of an option that takes them with commas between."""
+    try:
+        return None if text is None else tuple(map(float, text.replace("−", "-").split(",")))
+    except ValueError:
+        raise typer.BadParameter("give numbers with commas between", param_hint=option) from None
+
+
+VpSigma = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LOG[,ERROR]",
+        help="Your own virial product for the rms spectrum's σ, in solar masses.",
+    ),
+]
+VpFwhm = Annotated[
+    str | None, typer.Option(metavar="LOG[,ERROR]", help="The same for the mean spectrum's FWHM.")
+]
+Luminosity = Annotated[
+    str | None,
+    typer.Option(metavar="LOG[,ERROR]", help="λL_λ(5100 Å) in erg/s, in place of the job's."),
+]
+
+
+def given_values(**texts: str | None) -> dict[str, Any]:
+    return {
+        name: numbers(text, "--" + name.replace("_", "-"))
+        for name, text in texts.items()
+        if text is not None
+    }
 
 
 def summary(
@@ -25,25 +58,40 @@ def summary(
     scan: Annotated[
         bool, typer.Option("--scan", help="Show how the result changes with the temperature.")
     ] = False,
+    virial: Annotated[
+        bool, typer.Option("--virial", help="Add the virial factors and the Eddington ratio.")
+    ] = False,
+    log_vp_sigma: VpSigma = None,
+    log_vp_fwhm: VpFwhm = None,
+    log_l5100: Luminosity = None,
     format: Format = Format.table,
 ) -> None:
     """Print a result's verdict, modes and parameters."""
     with reporting_errors():
         from hpcblr.base import InputError
         from hpcblr.campaign.load import Campaign, load
-        from hpcblr.report import campaign_summary, comparison
+        from hpcblr.report import campaign_summary, comparison, tables
         from hpcblr.report.summary import FORMATS, terminal
 
+        given = given_values(
+            log_vp_sigma=log_vp_sigma, log_vp_fwhm=log_vp_fwhm, log_l5100=log_l5100
+        )
         loaded = load(result)
         if isinstance(loaded, Campaign):
-            if scan or where or temperature is not None:
+            if scan or where or temperature is not None or virial or given:
                 raise InputError(
-                    "--temperature, --where and --scan need a task's own result file; "
+                    "--temperature, --where, --scan and --virial need a task's own result file; "
                     "`hpcblr status --format json` lists them."
                 )
-            print(campaign_summary.FORMATS[format](loaded))
-        elif scan:
-            if temperature is not None or format in (Format.csv, Format.latex):
+            if format == Format.ecsv:
+                print(tables.ecsv_of(loaded.table))
+            else:
+                print(campaign_summary.FORMATS[format](loaded))
+            return
+        if virial or given:
+            loaded = loaded.with_virial_factors(**given)
+        if scan:
+            if temperature is not None or format not in (Format.table, Format.json):
                 raise InputError("--scan chooses its own temperatures, and prints a table or JSON.")
             print_found(loaded.scan(where=where), comparison.temperature_scan, TableOrJson(format))
         elif format == Format.table:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from hpcblr.analysis.correlation import cross_correlate
+from hpcblr.analysis.correlation import correlate, cross_correlate, peaks
+from hpcblr.analysis.resampling import redrawn
 from hpcblr.data import LightCurve
 
 
@@ -41,3 +42,35 @@ def test_a_constant_curve_has_no_lag():
     time = seasons(0)
     found = cross_correlate(curve(time), LightCurve(time, time**0, time**0), np.arange(9.0))
     assert np.isnan([found.r_max, found.peak, found.centroid]).all()
+
+
+@pytest.mark.parametrize("points", [40, 3000])
+def test_subsets_and_repeated_times_equal_plain_interpolation(points):
+    """The dense curve has many points between two lags."""
+    rng, lags = np.random.default_rng(0), np.array([-9.5, -1, 0, 0.01, 3, 20])
+    one, two = (curve(np.sort(rng.uniform(0, 100, n).round(1)), 4) for n in (points, 60))
+    fluxes, echoes = (redrawn(c, 3, rng) for c in (one, two))
+
+    def plain(time, flux, other_time, other_flux, lag):
+        kept, nodes = np.isfinite(flux), np.unique(time[np.isfinite(flux)])
+        means = [flux[kept & (time == node)].mean() for node in nodes]
+        at = other_time - lag
+        used = np.isfinite(other_flux) & (at > nodes[0]) & (at <= nodes[-1])
+        return np.corrcoef(np.interp(at[used], nodes, means), other_flux[used])[0, 1]
+
+    expected = [
+        [
+            (plain(one.time, f, two.time, e, lag) + plain(two.time, e, one.time, f, -lag)) / 2
+            for lag in lags
+        ]
+        for f, e in zip(fluxes, echoes, strict=True)
+    ]
+    np.testing.assert_allclose(correlate(one, fluxes, two, echoes, lags), expected, rtol=1e-9)
+
+
+def test_a_peak_between_lags_and_one_that_is_cut_off():
+    lags = np.arange(-20.0, 21)
+    found = peaks(lags, 1 - ((lags - np.array([[2.3], [19]])) / 10) ** 2)
+    assert found.peak == pytest.approx([2.3, 19])
+    assert found.centroid[0] == pytest.approx(2.3, abs=0.35)
+    assert found.enclosed.tolist() == [True, False]

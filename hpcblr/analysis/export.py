@@ -1,0 +1,62 @@
+"""Samples as an astropy table and as ArviZ data."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from astropy import units
+from astropy.table import Column, Table
+
+from hpcblr.analysis.verdict import checks
+from hpcblr.base import SPEED_OF_LIGHT, Floats, InputError
+from hpcblr.sampling.weights import Weighting
+from hpcblr.store.record import Record
+
+
+def astropy_unit(text: str) -> Any:
+    """Astropy has no name for the light-day, so that is a multiple of the metre."""
+    if text == "light-day":
+        return units.Unit(SPEED_OF_LIGHT * 86400e3 * units.m)
+    return units.Unit(text, parse_strict="silent") if text else None
+
+
+def _about(record: Record, weighting: Weighting) -> dict[str, Any]:
+    whole = Weighting(record.state, weighting.temperature)
+    return {
+        "name": record.header.name,
+        "method": record.header.method,
+        "temperature": float(weighting.temperature),
+        "converged": all(check.passed for check in checks(record, whole)),
+    }
+
+
+def table(record: Record, weighting: Weighting, columns: Mapping[str, Floats]) -> Table:
+    names = record.header.units
+    return Table(
+        [
+            Column(values, name, unit=astropy_unit(unit), description=unit or None)
+            for name, values in columns.items()
+            for unit in [names.get(name, "")]
+        ],
+        meta=_about(record, weighting),
+    )
+
+
+def arviz(record: Record, weighting: Weighting, columns: Mapping[str, Floats]) -> Any:
+    try:
+        library = import_module("arviz")
+    except ImportError:
+        raise InputError("This needs ArviZ. Install it with: pip install 'hpcblr[arviz]'") from None
+    chain = {name: values[None] for name, values in columns.items()}
+    data = (
+        library.convert_to_inference_data(chain)
+        if library.__version__ < "1"
+        else library.from_dict({"posterior": chain})
+    )
+    # NetCDF has no booleans.
+    data["posterior"].attrs.update(
+        {k: int(v) if isinstance(v, bool) else v for k, v in _about(record, weighting).items()}
+    )
+    for name in columns:
+        data["posterior"][name].attrs["units"] = record.header.units[name]
+    return data

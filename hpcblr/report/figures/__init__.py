@@ -1,0 +1,1 @@
+"""Each public function here draws one figure, and its docstring is the caption."""

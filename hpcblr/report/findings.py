@@ -1,0 +1,132 @@
+"""The tables of lags and of populations."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hpcblr.analysis.summary import Summary
+from hpcblr.report.tables import Findings, Row, Sheet, record
+
+
+def lag_verdict(summary: Summary) -> str:
+    return (
+        "a clear lag"
+        if summary["reliable"]
+        else f"NO RELIABLE LAG ({'; '.join(summary['doubts'])})"
+    )
+
+
+def of_lags(summary: Summary) -> Findings:
+    return Findings(summary, list(_lag_sheets(summary)), list(_lag_records(summary)))
+
+
+def _lag_sheets(summary: Summary) -> Iterator[Sheet]:
+    models = ["Models"] * ("model" in summary)
+    name = f"{summary['name']}: " * bool(summary["name"])
+    peak = "" if summary["r_max"] is None else f", r_max = {summary['r_max']:.2f}"
+    yield Sheet(
+        f"{name}{lag_verdict(summary)}{peak}. Rest frame, {summary['resamplings']:,} resamplings.",
+        ["Quantity", "Data", *models],
+        [
+            Row.of(key, [entry, *(summary["model"].get(key) for _ in models)])
+            for key, entry in summary["parameters"].items()
+        ],
+        summary["notes"],
+    )
+    if summary["bins"]:
+        yield Sheet(
+            "Lags in days, by velocity.",
+            ["km/s", "Centroid", "Peak", *["Models' centroid" for _ in models], "r_max"],
+            [
+                Row(
+                    "{:z.0f} to {:z.0f}".format(*part["velocity"]).replace("-", "−"),
+                    [
+                        *part["parameters"].values(),
+                        *(part["model"]["tau_cent"] for _ in models),
+                        None if part["r_max"] is None else f"{part['r_max']:.2f}",
+                    ],
+                )
+                for part in summary["bins"]
+            ],
+        )
+    if (fit := summary.get("fit")) and fit["parameters"]:
+        parts = _fit_parts(fit)
+        yield Sheet(
+            "The fit" + ("." if fit["converged"] else ": NOT CONVERGED."),
+            ["Quantity", *(label.capitalize() for label in parts)],
+            [Row.of(key, [part[key] for part in parts.values()]) for key in fit["parameters"]],
+            [
+                f"Mode {i}: {m['weight']:.0%}, where {m['where']}."
+                for i, m in enumerate(fit["modes"], 1)
+            ],
+        )
+
+
+def _fit_parts(fit: Summary) -> dict[str, Summary]:
+    modes = {f"mode {i}": mode["parameters"] for i, mode in enumerate(fit["modes"], 1)}
+    return modes or {"all": fit["parameters"]}
+
+
+def _lag_records(summary: Summary) -> Iterator[dict[str, Any]]:
+    for part in (summary, *summary["bins"]):
+        low, high = part.get("velocity", (None, None))
+        for source, key in (("data", "parameters"), ("models", "model")):
+            for name, entry in part.get(key, {}).items():
+                yield record(
+                    entry, parameter=name, source=source, velocity_from=low, velocity_to=high
+                )
+    if fit := summary.get("fit"):
+        for label, parameters in _fit_parts(fit).items():
+            source = f"fit, {label}" + ", not converged" * (not fit["converged"])
+            for name, entry in parameters.items():
+                yield record(
+                    entry, parameter=name, source=source, velocity_from=None, velocity_to=None
+                )
+
+
+def of_population(summary: Summary) -> Findings:
+    quantities = summary["quantities"]
+    keys = ("mean", "dispersion", "predictive")
+    sheets = [
+        Sheet(
+            "The population. The predictive interval is that of one more object.",
+            ["Quantity", "Objects", *map(str.capitalize, keys)],
+            [
+                Row(
+                    name,
+                    [str(part["objects"]), *part["parameters"].values()],
+                    part["label"],
+                    part["unit"],
+                )
+                for name, part in quantities.items()
+            ],
+            summary["notes"],
+        )
+    ]
+    sheets += [
+        Sheet(
+            f"Trends: {name} = intercept + slope × (x − pivot), with scatter.",
+            ["x", "Objects", "Pivot", "Intercept", "Slope", "Scatter", "P(slope > 0)"],
+            [
+                Row(
+                    x,
+                    [
+                        str(t["objects"]),
+                        f"{t['pivot']:g}",
+                        *t["parameters"].values(),
+                        f"{t['p_positive']:.3f}",
+                    ],
+                )
+                for x, t in part["trends"].items()
+            ],
+        )
+        for name, part in quantities.items()
+        if part["trends"]
+    ]
+    records = [
+        record(entry, quantity=name, against=x, pivot=fit.get("pivot"), parameter=key)
+        | {"mean": entry["mean"], "sd": entry["sd"], "objects": fit["objects"]}
+        for name, part in quantities.items()
+        for x, fit in {"": part, **part["trends"]}.items()
+        for key, entry in fit["parameters"].items()
+    ]
+    return Findings(summary, sheets, records)

@@ -1,0 +1,257 @@
+import csv
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from astropy import constants, units
+from astropy.table import Table
+from scipy import stats
+
+import hpcblr
+from hpcblr.analysis import profiles, resampling
+from hpcblr.analysis.lags import log_virial_product
+from hpcblr.base import SPEED_OF_LIGHT
+from hpcblr.data import LightCurve, Spectra
+from hpcblr.workflow.lag import lag
+
+VELOCITY = np.linspace(-7000, 7000, 141)
+WAVELENGTH = 4861.33 * (1 + VELOCITY / SPEED_OF_LIGHT)
+
+
+def walk(rng, days=400):
+    """A function of time, from −100."""
+    steps = np.convolve(rng.standard_normal(days + 250), np.exp(-np.arange(150) / 20), "valid")
+    return lambda time: 1 + 0.06 * np.interp(time, np.arange(len(steps)) - 100.0, steps)
+
+
+def table(time, flux, rng, error=0.01, z=0.0):
+    flux = flux + error * rng.standard_normal(len(time))
+    return {"data": {"time": time * (1 + z), "flux": flux, "error": np.full(len(time), error)}}
+
+
+def echo(seed, delay=8.0, z=0.0):
+    rng = np.random.default_rng(seed)
+    source, (first, second) = walk(rng), np.sort(rng.uniform(0, 200, (2, 90)))
+    return {
+        "redshift": z,
+        "continuum": table(first, source(first), rng, z=z),
+        "line_curve": table(second, source(second - delay), rng, z=z),
+    }
+
+
+def gaussian(sigma):
+    return np.exp(-0.5 * (VELOCITY / sigma) ** 2) / sigma
+
+
+def resolved(delays, scale=1.0, **priors):
+    """A broad line with σ = 1500 km/s, seen at a resolution of 600, under a narrow one."""
+    rng, time = np.random.default_rng(3), np.arange(0.0, 200, 2)
+    source = walk(rng)
+    flux = 0.9 * gaussian(np.hypot(1500, 600)) * source(time[:, None] - delays)
+    flux = 1000 * (flux + 0.1 * gaussian(np.hypot(200, 600)))
+    flux += 0.004 * rng.standard_normal(flux.shape)
+    data = {
+        "time": time,
+        "wavelength": WAVELENGTH,
+        "flux": scale * flux,
+        "error": np.full(flux.shape, scale * 0.004),
+    }
+    return {
+        "redshift": 0,
+        "continuum": table(time + 0.5, source(time + 0.5), rng),
+        "spectra": {"data": data, "rest_wavelength": 4861.33},
+        "priors": {"resolution": 600, "narrow_width": 200, "line_shift": 0} | priors,
+    }
+
+
+def medians(entries):
+    return {name: entry["median"] for name, entry in entries.items()}
+
+
+def test_known_lags_are_recovered_within_their_errors():
+    found = [
+        lag(echo(seed), resamplings=100).summary["parameters"]["tau_cent"] for seed in range(150)
+    ]
+    assert np.mean([entry["median"] for entry in found]) == pytest.approx(8, abs=0.3)
+    covered = sum(entry["lower"] < 8 < entry["upper"] for entry in found)
+    assert stats.binomtest(covered, len(found), 0.68).pvalue > 0.01
+    assert np.median([entry["upper"] - entry["lower"] for entry in found]) < 3
+
+
+def test_the_lag_is_in_the_rest_frame_and_a_seed_repeats():
+    near, far, other = (
+        lag(echo(1, z=z), resamplings=50, seed=s) for z, s in ((0, 0), (2, 0), (0, 1))
+    )
+    np.testing.assert_allclose(near.samples["tau_cent"], far.samples["tau_cent"], rtol=1e-6)
+    assert not np.allclose(near.samples["tau_cent"], other.samples["tau_cent"])
+
+
+def test_narrowing_the_lags_after_the_pilot_changes_no_resampling(monkeypatch):
+    monkeypatch.setattr(resampling, "_BLOCK", 1)
+    quick = lag(echo(2), resamplings=400).samples
+    monkeypatch.setattr(resampling, "PILOT", 400)
+    for name, values in lag(echo(2), resamplings=400).samples.items():
+        np.testing.assert_allclose(quick[name], values, rtol=1e-9)
+
+
+def test_noise_has_no_reliable_lag():
+    for seed in range(10):
+        job, rng = echo(seed), np.random.default_rng(seed)
+        job["line_curve"] = table(np.sort(rng.uniform(0, 200, 25)), np.ones(25), rng)
+        summary = lag(job, resamplings=100).summary
+        assert not summary["reliable"]
+        assert "doubtful" in summary["parameters"]["tau_cent"]["flags"]
+
+
+def test_a_range_that_cuts_the_peak_is_doubted():
+    assert "end of the lags" in lag(echo(0), range=(-5, 7), resamplings=50).summary["doubts"][0]
+
+
+def test_slow_changes_between_seasons_do_not_drag_the_centroid():
+    rng = np.random.default_rng(0)
+    time = np.sort(rng.uniform(0, 250, (8, 80)) + 365 * np.arange(8)[:, None], axis=None)
+    source = walk(rng, 3000)
+    slow = [0.4 * (1 + np.sin((time - delay) / 300)) for delay in (0, 150)]
+    job = {
+        "redshift": 0,
+        "continuum": table(time, source(time) + slow[0], rng),
+        "line_curve": table(time, source(time - 10) + slow[1], rng),
+    }
+    found, plain = (lag(job, resamplings=20, detrend=how).summary for how in ("auto", "none"))
+    assert found["detrended"]
+    assert found["parameters"]["tau_cent"]["median"] == pytest.approx(10, abs=1)
+    assert plain["parameters"]["tau_cent"]["median"] > 15
+
+
+@pytest.mark.parametrize("scale", [1, 1e-17])
+def test_widths_are_free_of_the_resolution_and_the_narrow_line(scale):
+    found = medians(lag(resolved(8.0, scale), resamplings=200, bins=0).summary["parameters"])
+    for kind in ("mean", "rms"):
+        assert found[f"sigma_{kind}"] == pytest.approx(1500, rel=0.04)
+        assert found[f"fwhm_{kind}"] == pytest.approx(2.355 * 1500, rel=0.04)
+    product = constants.c * 8 * units.day * (1500 * units.km / units.s) ** 2 / constants.G
+    expected = np.log10(product.to_value(units.solMass))
+    assert log_virial_product(np.array(8.0), np.array(1500.0)) == pytest.approx(expected, abs=1e-4)
+    assert found["log_vp_sigma"] == pytest.approx(expected, abs=0.06)
+    bare = lag(resolved(8.0, narrow_fraction=0), resamplings=50, bins=0).summary["parameters"]
+    assert bare["fwhm_mean"]["median"] < 0.85 * found["fwhm_mean"]
+
+
+def test_each_velocity_bin_has_its_own_lag():
+    found = lag(
+        resolved(np.where(VELOCITY < 0, 12.0, 4.0)), resamplings=50, edges=[-4000, -50, 4000]
+    )
+    lags = [part["parameters"]["tau_cent"]["median"] for part in found.summary["bins"]]
+    assert lags == pytest.approx([12, 4], abs=1)
+
+
+def test_without_a_resolution_or_a_positive_lag_there_is_no_virial_product():
+    job = resolved(-8.0)
+    assert "log_vp_sigma" not in lag(job, resamplings=50, bins=0).samples
+    del job["priors"]["resolution"]
+    found = lag(job, resamplings=50, bins=0)
+    assert list(found.samples) == ["tau_cent", "tau_peak"]
+    assert "priors.resolution" in found.summary["notes"][-1]
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.3, 1.5])
+def test_noise_does_not_bias_the_width_of_the_rms_spectrum(noise):
+    """The noise per pixel is in units of the rms spectrum's peak."""
+    rng, shape, found = np.random.default_rng(0), 1500 * gaussian(1500), []
+    for _ in range(60):
+        flux = shape * rng.normal(8, 1, (40, 1)) + rng.normal(0, noise, (40, len(shape)))
+        found.append(profiles.profiles_of(flux, np.full(flux.shape, noise))[1])
+    assert profiles.widths(VELOCITY, np.mean(found, axis=0)[None])[1] == pytest.approx(
+        1500, rel=0.08
+    )
+
+
+def test_without_noise_the_rms_is_the_standard_deviation():
+    flux = np.random.default_rng(0).normal(5, 1, (12, 30))
+    np.testing.assert_allclose(
+        profiles.profiles_of(flux, 0 * flux), [flux.mean(0), flux.std(0, ddof=1)]
+    )
+
+
+def test_two_peaks_are_measured_across_both():
+    peaks = np.exp(-0.5 * ((VELOCITY - np.array([[-2000], [2000]])) / 500) ** 2)
+    fwhm, sigma = profiles.widths(VELOCITY, (peaks[0] + 0.9 * peaks[1])[None])
+    assert fwhm[0] == pytest.approx(4000 + 2.355 * 500, rel=0.02)
+    assert sigma[0] == pytest.approx(np.hypot(2000, 500), rel=0.01)
+
+
+def test_a_mask_makes_no_dip_in_the_light_curve():
+    level = np.linspace(0.8, 1.2, 9)
+    flux = level[:, None] * gaussian(1500)
+    error = np.full(flux.shape, 1e-6)
+    whole = Spectra(np.arange(9.0), WAVELENGTH, flux, error, 4861.33)
+    error[2, 65:72] = error[4, 30:110] = np.inf
+    masked = profiles.Band(replace(whole, flux=np.where(np.isfinite(error), flux, 0))).curve
+    assert masked.time.tolist() == [0, 1, 2, 3, 5, 6, 7, 8]
+    assert masked.flux / masked.flux[0] == pytest.approx(np.delete(level, 4) / 0.8, rel=0.005)
+
+
+def test_a_point_drawn_twice_has_a_smaller_error():
+    fluxes = resampling.redrawn(LightCurve(*np.ones((3, 200))), 200, np.random.default_rng(0))
+    assert np.isnan(fluxes).mean() == pytest.approx(np.exp(-1), abs=0.01)
+    assert np.nanvar(fluxes) == pytest.approx(0.767, abs=0.02)  # the mean of 1/k for Poisson k > 0
+
+
+def test_a_fit_has_its_models_measured_as_its_data_are(small_job, small_result, cli):
+    job, fit = (
+        json.loads(cli("lag", path, "--resamplings", 200, "--bins", 2, "--format", "json").stdout)
+        for path in (small_job, small_result)
+    )
+    assert job["parameters"]["tau_cent"] == fit["parameters"]["tau_cent"]
+    for name in ("tau_cent", "sigma_rms", "fwhm_mean"):
+        data = fit["parameters"][name]
+        assert fit["model"][name]["median"] == pytest.approx(
+            data["median"], abs=1.5 * (data["upper"] - data["lower"])
+        )
+    found = medians(fit["fit"]["parameters"] | fit["parameters"])
+    assert found["log_f_sigma"] == pytest.approx(
+        found["log_mass"] - found["log_vp_sigma"], abs=0.05
+    )
+    text = {
+        f: cli("lag", small_result, "--resamplings", 200, "--bins", 2, "--format", f).stdout
+        for f in ("csv", "ecsv")
+    }
+    first = next(csv.DictReader(text["csv"].splitlines()))
+    assert (
+        float(first["median"])
+        == Table.read(text["ecsv"], format="ascii.ecsv")["median"][0]
+        == found["tau_cent"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--range", 5, -5], "increasing order"),
+        (["--range", 900, 1000], "cannot be correlated"),
+        (["--step", 1e-9], "--step"),
+        (["--edges", "9e4,1e5"], "no usable pixel"),
+        (["--edges", "a,b"], "numbers with commas"),
+        (["--resamplings", 10**9], "resamplings"),
+    ],
+)
+def test_bad_options(words, cause, small_job, cli):
+    refused = cli("lag", small_job, "--resamplings", 20, *words)
+    assert refused.exit_code == 2
+    assert cause in refused.stderr
+
+
+def test_other_methods_are_refused():
+    with pytest.raises(hpcblr.InputError, match="no lag to measure"):
+        lag({"method": "single-epoch", "redshift": 0})
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [("arp151", 3.99 - 0.68, 3.99 + 0.49), ("3c120", 23.2, 28), ("ngc5548", 15, 19)],
+)
+def test_published_centroids(name, low, high, test_data):
+    summary = lag(test_data / name / "job.toml", resamplings=200, bins=0).summary
+    assert summary["reliable"]
+    assert low < summary["parameters"]["tau_cent"]["median"] < high
