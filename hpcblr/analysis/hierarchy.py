@@ -75,7 +75,9 @@ def infer(
     if x is not None:
         scale, sizes, box[2] = y.std() / x.std(), (32, 32, 32), (-np.pi / 2, np.pi / 2)
     for _ in range(12):
-        edges = [np.linspace(*ends, size + 1) for ends, size in zip(box, sizes, strict=True)]
+        edges = [
+            np.linspace(ends[0], ends[1], size + 1) for ends, size in zip(box, sizes, strict=True)
+        ]
         centres, widths, angles = ((e[:-1] + e[1:]) / 2 for e in edges)
         log_p = _log_likelihood(y, x, weights, centres, widths, scale * np.tan(angles), limits)
         cells = np.argwhere(log_p > log_p.max() - DEPTH)

@@ -38,8 +38,12 @@ class Member:
             return Parameter(name, self.header.units[name], self.header.labels[name], "")
         return MEASURED.get(name) or CATALOGUE.get(name) or Parameter(name, "", "", "")
 
+    def is_fitted(self, name: str) -> bool:
+        source = "log_mass" if name in _FROM_THE_MASS else name
+        return bool(self.header and source in self.header.columns)
+
     def joined(self, samples: Mapping[str, Floats]) -> "Member":
-        """With these values from a table in place of any of its own."""
+        """With these values from a table in place of any that were measured on its data."""
         return replace(self, samples=self.samples | dict(samples), given=self.given | set(samples))
 
     def with_derived(self) -> "Member":
@@ -49,8 +53,9 @@ class Member:
         return replace(self, samples=new | self.samples)
 
     def _prior(self, name: str) -> Distribution | None:
-        stored = self.header.priors.get(name, {}) if self.header else {}
-        return Distribution(**stored) if "shape" in stored and name not in self.given else None
+        return (
+            self.header.free_priors().get(name) if self.header and name not in self.given else None
+        )
 
     def limits(self, name: str) -> tuple[float, float]:
         """The values that its fit allowed, or that are physical."""

@@ -65,17 +65,17 @@ def population(
     members = with_tables(entries, members, tables, wanted, measured)
     known = [name for _, intervals in tables for name in intervals.names]
     known += [name for m in members if m.header for name in (*m.header.columns, *MEASURED)]
-    known = list(
-        dict.fromkeys(
-            [*known, *own_columns(entries).names, *(n for m in members for n in m.samples)]
-        )
-    )
-    for name in (*names, *(covariates or ())):
-        if members and name not in known:
-            close = get_close_matches(name, known, 1)
-            hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(known)}."
-            raise InputError(f"No object has a measured {name}. {hint}")
+    known += [*own_columns(entries).names, *(name for m in members for name in m.samples)]
+    for name in (*names, *(covariates or ())) if members else ():
+        _refuse_unknown(name, list(dict.fromkeys(known)))
     return describe(members, names, covariates, max_dispersion, seed, notes)
+
+
+def _refuse_unknown(name: str, known: list[str]) -> None:
+    if name not in known:
+        close = get_close_matches(name, known, 1)
+        hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(known)}."
+        raise InputError(f"No object has a measured {name}. {hint}")
 
 
 def _names(given: str | Sequence[str]) -> list[str]:
@@ -141,23 +141,29 @@ def with_tables(
     for entry in entries:
         by_object.setdefault(entry.object, []).append(entry.name)
     own = own_columns(entries)
-    for label in (label for objects, _ in tables for label in objects if label not in by_object):
-        found.setdefault(label, Member(label, {}))
-    for objects, intervals in [([entry.name for entry in entries], own), *tables]:
+    for name in (name for name in wanted if canonical(name) in own.names):
+        for entry, samples in zip(entries, own.samples(canonical(name)), strict=True):
+            if samples is not None:
+                key = f"input.{name}" if found[entry.name].is_fitted(name) else name
+                found[entry.name] = found[entry.name].joined({key: samples})
+    for objects, intervals in tables:
+        found = {label: Member(label, {}) for label in objects if label not in by_object} | found
         for name in (name for name in wanted if canonical(name) in intervals.names):
-            if (
-                name in need_errors
-                and intervals is not own
-                and not intervals.has_errors(canonical(name))
-            ):
+            if name in need_errors and not intervals.has_errors(canonical(name)):
                 raise InputError(
                     f"{intervals.origin.name}: {name} has no errors. Add {name}_err (0 for exact "
                     f"values), or {name}_err_plus and {name}_err_minus."
                 )
             for label, samples in zip(objects, intervals.samples(canonical(name)), strict=True):
-                for target in [label] if intervals is own else by_object.get(label, [label]):
-                    if samples is not None:
-                        found[target] = found[target].joined({name: samples})
+                if samples is None:
+                    continue
+                for target in by_object.get(label, [label]):
+                    if found[target].is_fitted(name) or name in found[target].given:
+                        raise InputError(
+                            f"{intervals.origin.name} gives {name} for {label!r}, which has it "
+                            "already from a fit or another table. Leave one of them out."
+                        )
+                    found[target] = found[target].joined({name: samples})
     return [member.with_derived() for member in found.values()]
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from hpcblr.analysis.measured import described
 from hpcblr.analysis.members import Member
 from hpcblr.analysis.population import Population, describe, having
-from hpcblr.analysis.published import Intervals
+from hpcblr.analysis.published import Intervals, canonical
 from hpcblr.analysis.result import Result
 from hpcblr.analysis.summary import Summary
 from hpcblr.analysis.virial import FACTORS
@@ -48,8 +48,10 @@ class Item:
         """A result or a numerical column, as an interval."""
         if self.member is None or self.summary is None:
             return None
-        if name in self.summary["parameters"] and name not in self.member.given:
+        if name in self.summary["parameters"]:
             return self.summary["parameters"][name]
+        if name not in self.member.samples:
+            name = canonical(name)
         if name in self.member.samples:
             parameter = self.member.parameter(name)
             if name.startswith("priors."):
@@ -88,10 +90,10 @@ class Survey:
     def __post_init__(self) -> None:
         done = [item for item in self.items if item.member]
         entries, members = [i.entry for i in done], [i.member for i in done if i.member]
-        self.columns = own_columns(entries)
-        wanted = [name for name in self.columns.names if _numerical(self.columns, name)]
-        self.numerical = wanted
+        columns = own_columns(entries)
+        wanted = [name for name in columns.names if _numerical(columns, name)]
         joined = {m.name: m for m in with_tables(entries, members, [], wanted)}
+        self.numerical = sorted({name for member in joined.values() for name in member.given})
         self.items = [replace(item, member=joined.get(item.entry.name)) for item in self.items]
         for y, x in self.plots:
             self.plottable(y, x)
@@ -163,7 +165,10 @@ class Survey:
                 )
                 return None
             note = f"From the converged {method} fits."
-            return describe(members, names[:-1] or names, notes=[note])
+            try:
+                return describe(members, names[:-1] or names, notes=[note])
+            except InputError as error:
+                self.notes.append(f"No population is shown. {error}")
         return None
 
 

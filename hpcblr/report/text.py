@@ -55,7 +55,7 @@ def tex(text: str) -> str:
 def _tex_character(character: str) -> str:
     if character in _TEX or character.isascii():
         return _TEX.get(character, character)
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     if ("α" <= character <= "ω" and character != "ο") or character in "ΓΔΘΞΠΣΦΨΩ":

@@ -35,7 +35,12 @@ def survey(small_job, tmp_path_factory):
     for name, sigma in ((NAME, 90), ("B", 160)):
         for label, job in (("full", full), ("best", single)):
             jobs[f"{name}, {label}"] = job
-            columns[f"{name}, {label}"] = {"object": name, "sigma_star": sigma, "sigma_star_err": 9}
+            columns[f"{name}, {label}"] = {
+                "object": name,
+                "sigma_star": sigma,
+                "sigma_star_err": 9,
+                "log_mass": sigma / 20,
+            }
     jobs["broken"] = full | {"continuum": {"file": str(folder / "absent.txt")}}
     status = hpcblr.fit_all(jobs, folder / "out", columns=columns, workers=1, report=lambda _: None)
     assert status.counts["done"] == 4

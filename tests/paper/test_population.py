@@ -19,8 +19,9 @@ PUBLISHED = Path(__file__).parents[2] / "jobs" / "population" / "pancoast2014.cs
 
 
 def member(index, priors, **samples):
-    stored = {name: vars(prior) for name, prior in priors.items()}
-    header = SimpleNamespace(method="reverberation", priors=stored, columns=list(samples), units={})
+    header = SimpleNamespace(
+        method="reverberation", free_priors=lambda: priors, columns=list(samples), units={}
+    )
     return Member(f"object {index}", samples, header)
 
 
@@ -201,6 +202,8 @@ def test_a_campaign_counts_each_object_once(survey):
 
 def test_a_table_gives_fits_their_virial_products(survey):
     names = hpcblr.load(survey).table["object"][[0, 2]]
+    with pytest.raises(hpcblr.InputError, match="has it already"):
+        population(survey, {"name": ["B"], "theta_i": [9.0]}, against="theta_i", repeats=True)
     products = {"object": names, "log_vp_sigma": [6.0, 5.0]}
     found = population(survey, products, select={"method": "single-epoch"})
     mass = hpcblr.load(survey)["B, best"].summary()["parameters"]["log_mass"]["median"]

@@ -123,6 +123,7 @@ def test_a_campaign(survey, tmp_path, monkeypatch):
     assert set(page.values("figure", "id")) >= {
         *("masses", "virial_masses", "against-log_mass-sigma_star", "against-log_evidence-method"),
         "distribution-log_f_sigma",
+        "against-log_mass-input.log_mass",
     }
     pages = [tmp_path / link for link in page.values("a", "href")]
     assert len(pages) == 4

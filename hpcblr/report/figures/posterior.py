@@ -28,11 +28,15 @@ def corner(view: View, parameters: list[str] | None = None) -> Figure:
     names = parameters or [n for n in header.watched if np.ptp(samples[n])][:4] or header.watched
     for name in set(names) - set(samples):
         raise InputError(f"{name} was not sampled; choose from {', '.join(samples)}")
-    n, ranges = len(names), [style.span(samples[name], margin=0.04) for name in names]
+    n, chosen = len(names), [mode.holds(samples) for mode in view.modes]
+    ends = [
+        [style.span(samples[name][c], margin=0.03) for c in chosen if c.any()] for name in names
+    ]
+    ranges = [(np.min(each), np.max(each)) for each in ends]
     figure, flat = style.canvas(style.WIDTH if n > 1 else 2.2, n, n)
     figure.set_size_inches(figure.get_size_inches() * max(n / 4, 1))
     figure.set_layout_engine("constrained", w_pad=0.01, h_pad=0.01, wspace=0, hspace=0)
-    axes, chosen = flat.reshape(n, n), [mode.holds(samples) for mode in view.modes]
+    axes = flat.reshape(n, n)
     for row, column in np.ndindex(n, n):
         ax, x, y = axes[row, column], samples[names[column]], samples[names[row]]
         if column > row:
@@ -100,7 +104,7 @@ def posteriors(view: View, page: int = 0) -> Figure:
 def _over_prior(ax: Axes, view: View, name: str) -> None:
     header, entry = view.result.record.header, view.entry(name)
     if name in header.priors:
-        prior = Distribution(**header.priors[name])
+        prior = header.free_priors()[name]
         logarithmic = prior.shape == "log_uniform"
         if logarithmic:
             prior = Distribution("uniform", np.log10(prior.low), np.log10(prior.high))
