@@ -17,6 +17,8 @@ from hpcblr.store.record import Header
 SAMPLES = 2000
 SIZES = [name for name in FROM_THE_LAG if name != "log_mass"]
 _DEVIATES = ndtri((np.arange(SAMPLES) + 0.5) / SAMPLES)
+_HOST = Parameter("sigma_star", "km/s", r"\sigma_*", "the host's stellar velocity dispersion")
+_NAMED = CATALOGUE | MEASURED | {_HOST.name: _HOST}
 _FROM_THE_MASS = (*virial.FACTORS, "log_eddington")
 
 
@@ -36,7 +38,7 @@ class Member:
     def parameter(self, name: str) -> Parameter:
         if self.header and name in self.header.units:
             return Parameter(name, self.header.units[name], self.header.labels[name], "")
-        return MEASURED.get(name) or CATALOGUE.get(name) or Parameter(name, "", "", "")
+        return _NAMED.get(name) or Parameter(name, "", "", "")
 
     def is_fitted(self, name: str) -> bool:
         source = "log_mass" if name in _FROM_THE_MASS else name

@@ -95,7 +95,7 @@ def against(survey: Survey, y: str, x: str) -> Figure:
         known = {item.entry.name: value for item, value in zip(items, values, strict=True) if value}
         _draw(ax, items, y, lambda item: known[item.entry.name])
         low, high = min(v["lower"] for v in known.values()), max(v["upper"] for v in known.values())
-        if low > 0 and high > (1.5 if x.startswith("sigma") else 30) * low:
+        if low > 0 and high > (2.5 if x == "sigma_star" else 30) * low:
             ax.set_xscale("log")
             ax.xaxis.set_major_formatter("{x:g}")
             if high < 10 * low:
