@@ -153,10 +153,10 @@ def test_variability_and_regression(tmp_path):
 
 def test_a_scan_peaks_near_the_truth(small_job, tmp_path):
     scan = {"priors.log_mass": {"grid": [6, 8, 11]}, "priors.mu": [5], "priors.theta_i": [30]}
-    campaign = {"job": str(small_job), "scan": scan, "evaluate": "log_likelihood"}
+    campaign = {"job": str(small_job), "scan": scan, "evaluate": "likelihood"}
     hpcblr.batch(campaign, tmp_path, workers=1, report=lambda _: None)
     (drawn,) = figures(tmp_path).values()
-    (ax,) = (ax for ax in drawn.axes if "log M" in ax.get_xlabel())
+    (ax,) = drawn.axes
     masses, log_l = ax.lines[0].get_data()
     assert masses[log_l.argmax()] == pytest.approx(7, abs=0.25)
 

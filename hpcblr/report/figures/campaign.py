@@ -125,10 +125,11 @@ def scan(campaign: Campaign, name: str) -> Figure:
     from hpcblr.parameters import CATALOGUE
 
     group = campaign.scan(name)
-    log_l, keys = group["log_likelihood"][()], list(group["points"])[:6]
+    log_l, points = group["log_likelihood"][()], group["points"]
+    keys = [key for key in points if np.ptp(points[key][()])][:6] or list(points)[:1]
     figure, axes = style.canvas(0.4 + 1.5 * len(keys), len(keys))
     for ax, key in zip(axes, keys, strict=True):
-        values = group["points"][key][()]
+        values = points[key][()]
         known = np.isfinite(values) & np.isfinite(log_l)
         places, cell = np.unique(values[known], return_inverse=True)
         if len(places) > 200:
