@@ -20,7 +20,7 @@ def compare(*results: Result | str | PathLike[str], temperature: float | None = 
     if len(results) < 2:
         raise InputError("Give at least two results to compare.")
     loaded = [result if isinstance(result, Result) else load(result) for result in results]
-    refusal = _incomparable(loaded)
+    refusal = _incomparable(loaded, temperature or max(result.temperature for result in loaded))
     if temperature is None and not refusal:
         temperature = max(result.temperature for result in loaded)
     summaries: list[Summary] = []
@@ -40,19 +40,19 @@ def compare(*results: Result | str | PathLike[str], temperature: float | None = 
             if entry["ess"] and first["parameters"].get(name, {}).get("ess")
         }
         if not refusal:
-            errors = (summary["log_evidence_error"] for summary in (first, other))
+            errors = [summary["log_evidence_error"] for summary in (first, other)]
             other["log_bayes_factor"] = other["log_evidence"] - first["log_evidence"]
-            other["log_bayes_factor_error"] = math.hypot(*(error or 0 for error in errors))
+            other["log_bayes_factor_error"] = None if None in errors else math.hypot(*errors)
     return {"temperature": temperature, "bayes_refused": refusal, "results": summaries}
 
 
-def _incomparable(results: Sequence[Result]) -> str | None:
+def _incomparable(results: Sequence[Result], temperature: float) -> str | None:
     first = results[0].record
     for number, result in enumerate(results[1:], 2):
         if difference := next(data_differences(first, result.record), None):
             return f"the data of results 1 and {number} differ ({difference})"
     likelihoods = {result.record.header.setup.get("likelihood") for result in results}
-    if len(likelihoods) > 1 and max(result.temperature for result in results) > 1:
+    if len(likelihoods) > 1 and temperature > 1:
         return "a tempered likelihood is no rival to a noise model; fit both at T = 1"
     return None
 

@@ -10,7 +10,7 @@ import numpy as np
 from hpcblr.analysis.methods import hook
 from hpcblr.analysis.modes import find_modes
 from hpcblr.analysis.selection import select
-from hpcblr.analysis.verdict import LEAST_DEPTH, checks, named_columns
+from hpcblr.analysis.verdict import LEAST_DEPTH, Check, checks, named_columns
 from hpcblr.base import Floats, InputError
 from hpcblr.parameters import Distribution
 from hpcblr.sampling.sampler import depth
@@ -18,6 +18,8 @@ from hpcblr.sampling.weights import Weighting, jackknife_error
 from hpcblr.store.record import Record
 
 Summary = dict[str, Any]
+LEAST_ESS = 50
+"""For the intervals of a mode or of a selection to be worth quoting."""
 QUANTILES = {"median": 0.5, "lower": 0.16, "upper": 0.84}
 
 
@@ -82,6 +84,10 @@ def summarise(
         summary["where"] = {"condition": where, **share_of(share)}
         weighting = weighting.within(chosen)
     described = _describe(record, weighting, columns)
+    if where is not None:
+        needed = min(LEAST_ESS, header.target_ess)
+        detail = f"{described['ess']:.0f} effective samples; at least {needed:g} needed"
+        verdict.append(Check("selection", described["ess"] >= needed, detail))
     modes = find_modes(record, weighting, significance=2.0)
     summary |= {
         "converged": all(check.passed for check in verdict),
@@ -100,6 +106,14 @@ def summarise(
             for mode in modes
         ],
     }
+    for number, mode in enumerate(summary["modes"], 1):
+        if mode["where"] and mode["ess"] < LEAST_ESS:
+            remark = (
+                f"Mode {number} has only {mode['ess']:.0f} effective samples: raise "
+                "sampler.target_ess before quoting its intervals."
+            )
+            for part in (mode, summary):
+                part["remarks"] = [*part.get("remarks", ()), remark]
     finite: Summary = _without_infinities(summary)
     return finite
 

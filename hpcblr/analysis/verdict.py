@@ -15,7 +15,7 @@ from hpcblr.store.record import Record
 
 LEAST_DEPTH = 3.0
 """A temperature is reached if the deepest level can hold at most e^−3 of the evidence."""
-LEAST_PERIODS = 3
+LEAST_PERIODS = 4
 GROUP_P_VALUE = 0.002
 """For each watched parameter, so about 1 % of sound runs are made to go on."""
 NUMERICAL_ERROR = 0.5

@@ -105,6 +105,7 @@ class Line(Stage):
         instrument: Instrument,
         to_pixels: Floats,
         pixel_mean: Floats,
+        usable_mean: Floats | None,
     ) -> None: ...
 
 class WhiteNoise:
@@ -116,7 +117,7 @@ class NoiseFilter(Stage):
         index: _Index,
         times: Floats,
         wavenumbers: Floats,
-        n_modes: int,
+        n_seen: Ints,
         n_rest: int,
         gains: Floats,
         leaks: Floats,

@@ -109,4 +109,7 @@ def cloud_spectra(
     steady_flux, narrow_flux = max(mean(steady), 1e-4), max(mean(narrow), 1e-4)
     broad = steady + p["response"] * (varying - steady * mean(varying) / steady_flux)
     fraction = p["narrow_fraction"]
-    return p["line_flux"] * ((1 - fraction) * broad / steady_flux + fraction * narrow / narrow_flux)
+    spectra = (1 - fraction) * broad / steady_flux + fraction * narrow / narrow_flux
+    if observed.masked:
+        spectra /= max((spectra * observed.usable_shares).sum(), 1e-3)
+    return p["line_flux"] * spectra

@@ -104,7 +104,10 @@ class Forward:
             reverberation = kernel.Product(kernel.Product(echoes, transfer), to_modes)
         else:
             reverberation = kernel.Product(echoes, kernel.Product(transfer, to_modes))
-        self.line = kernel.Line(index, reverberation, self.instrument, pad(to_pixels), pad(shares))
+        usable = pad(observed.usable_shares) if observed.masked else None
+        self.line = kernel.Line(
+            index, reverberation, self.instrument, pad(to_pixels), pad(shares), usable
+        )
 
     def spectra(self, values: Floats) -> Floats:
         """(epochs, pixels), in units of the data's mean flux density."""

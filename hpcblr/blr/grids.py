@@ -61,7 +61,9 @@ def cadence(*series: Floats) -> float:
     for times in series:
         gaps = np.diff(np.unique(times))
         if len(gaps):
-            steps.append(np.median(gaps[gaps >= 0.1 * np.percentile(gaps, 75)]))
+            # Seasonal gaps inflate the mean, so the cut is never more than a night's length.
+            least = min(0.1 * max(np.percentile(gaps, 75), gaps.mean()), 0.3)
+            steps.append(np.median(gaps[gaps >= least]))
     return float(min(steps))
 
 

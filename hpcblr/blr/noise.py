@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpcblr.base import Floats, InputError
+from hpcblr.base import Floats, InputError, Ints
 from hpcblr.blr.native import kernel
 from hpcblr.blr.observed import Observed, pad
 from hpcblr.parameters import Prior, Space
@@ -22,7 +22,6 @@ from hpcblr.parameters.priors import log_uniform
 
 MODES = 40
 """A broad line has no structure on finer scales, so the other modes share one variance."""
-LEAST_MODES = 8
 MAX_VALUES = 2_000_000
 """Of the spectra: every epoch holds its own matrix of modes."""
 
@@ -58,6 +57,8 @@ def noise_priors(observed: Observed) -> dict[str, Prior | None]:
 class NoiseModes:
     to_modes: Floats
     """(epochs, pixels, modes), with orthonormal columns."""
+    n_seen: Ints
+    """An epoch has no more modes than usable pixels. Its other columns are zero."""
     mixing: Floats
     """(epochs, modes, modes): an epoch's modes from the common ones."""
     wavenumbers: Floats
@@ -75,47 +76,35 @@ class NoiseModes:
         weights = 1 / observed.error
         counts = (weights > 0).sum(axis=1)
         live = weights.sum(axis=0) > 0
-        if counts.min() < min(LEAST_MODES, live.sum()):
-            raise InputError(
-                f"Epoch {counts.argmin()} has only {counts.min()} usable pixels, and the "
-                f"correlated likelihood needs {LEAST_MODES}. Use spectra.drop_epochs."
-            )
         typical = np.sqrt((weights**2).sum(axis=0) / np.maximum((weights > 0).sum(axis=0), 1))
         profile = (observed.flux * weights**2).sum(axis=0) / np.where(
             live, (weights**2).sum(axis=0), 1
         )
         # Counting along the usable pixels closes up gaps, and so keeps the cosines independent.
         phase = np.pi * (live.cumsum() - 0.5) / live.sum()
-        cosines = np.cos(np.outer(phase, np.arange(min(MODES, counts.min())))) * live[:, None]
+        cosines = np.cos(np.outer(phase, np.arange(min(MODES, counts.max())))) * live[:, None]
         cosines = np.linalg.qr(cosines)[0]
         smooth = cosines @ (cosines.T @ (profile * typical))
         common = np.linalg.qr(np.c_[smooth, cosines[:, 1:]])[0]
         seen = common * (weights / np.where(live, typical, 1))[..., None]
-        left, values, right = np.linalg.svd(seen, full_matrices=False)
-        # Where masks leave a mode unseen, `left` is arbitrary there: keep it off masked pixels.
-        for epoch in np.flatnonzero(values[:, -1] < 1e-6 * values[:, 0]):
-            usable = weights[epoch] > 0
-            left[epoch] = 0
-            left[epoch, usable], values[epoch], right[epoch] = np.linalg.svd(
-                seen[epoch, usable], full_matrices=False
-            )
+        to_modes, n_seen = np.zeros_like(seen), np.minimum(counts, common.shape[1])
+        for epoch, (usable, n) in enumerate(zip(weights > 0, n_seen, strict=True)):
+            left, _, right = np.linalg.svd(seen[epoch, usable, :n], full_matrices=False)
+            to_modes[epoch, usable, :n] = left @ right
         span = np.diff(observed.bounds, axis=0)[0][live].sum()
-        return cls(
-            left @ right,
-            (right.transpose(0, 2, 1) * values[:, None]) @ right,
-            np.pi * np.arange(live.sum()) / span,
-            float(np.linalg.norm(smooth)),
-        )
+        wavenumbers = np.pi * np.arange(live.sum()) / span
+        mixing = to_modes.transpose(0, 2, 1) @ seen
+        return cls(to_modes, n_seen, mixing, wavenumbers, float(np.linalg.norm(smooth)))
 
     def likelihood(self, observed: Observed, space: Space) -> kernel.CorrelatedNoise:
-        n_epochs, n_modes = self.mixing.shape[:2]
+        n_modes = self.mixing.shape[1]
         leaks = pad(pad(self.mixing**2 * (1 - np.eye(n_modes))), 1).transpose(2, 0, 1)
         stage = kernel.NoiseFilter(
             space.index,
             observed.time,
             self.wavenumbers,
-            n_modes,
-            int(np.isfinite(observed.error).sum()) - n_epochs * n_modes,
+            self.n_seen,
+            int(np.isfinite(observed.error).sum() - self.n_seen.sum()),
             pad(np.einsum("ekk->ek", self.mixing)),
             leaks.reshape(len(leaks), -1),
             self.calibration_gain,

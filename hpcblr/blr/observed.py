@@ -39,10 +39,19 @@ class Observed:
         return widths / widths.sum()
 
     @property
+    def masked(self) -> bool:
+        return not np.isfinite(self.error).all()
+
+    @property
+    def usable_shares(self) -> Floats:
+        """(epochs, pixels): the weights of a mean over what is not masked."""
+        weights = np.where(np.isfinite(self.error), self.shares, 0)
+        return weights / weights.sum()
+
+    @property
     def mean_flux(self) -> float:
         """The mean flux density over the usable pixels of all epochs: the kernel's unit of flux."""
-        weights = np.isfinite(self.error) * self.shares
-        return float((self.flux * weights).sum() / weights.sum())
+        return float((self.flux * self.usable_shares).sum())
 
 
 def pad(array: Floats, axis: int = -1) -> Floats:

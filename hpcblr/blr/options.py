@@ -79,7 +79,7 @@ class ModelOptions(Section):
     dynamics: Annotated[
         Dynamics, PlainValidator(partial(_parse, Dynamics, DYNAMICS)), PlainSerializer(_write)
     ] = Field(default_factory=Ellipse)
-    outer_radius: float | None = Field(default=None, gt=0, le=1e5)
+    outer_radius: float | None = Field(default=None, ge=0.01, le=1e5)
     """Light-days."""
     nonlinear: bool = False
     trend: int = Field(default=0, ge=0, le=5)

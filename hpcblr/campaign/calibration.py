@@ -1,9 +1,11 @@
 """Simulates a job many times, fits each, and compares the fits with their truths."""
 
+import tomllib
 from collections import defaultdict
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,6 @@ from hpcblr.parallel import Team, together, world
 from hpcblr.parallel.farm import farm
 from hpcblr.parallel.pool import Pool
 from hpcblr.sampling.rounds import stream
-from hpcblr.store.atomic import replacing
 from hpcblr.workflow.job import Job, JobLike, load_job
 from hpcblr.workflow.simulation import JOB_FILE, simulate
 
@@ -69,17 +70,20 @@ def calibrate(
 
 
 def _claim_for(template: Job, folder: Path) -> None:
-    """Simulations of one job are never taken for those of another."""
-    record, text = folder / "template.toml", load_job(template, {"sampler": {}}).toml()
-    seeded = f"# seed {template.sampler.seed}\n{text}"
-    if record.exists():
-        if record.read_text("utf-8") != seeded:
-            raise InputError(f"{folder} holds simulations of another job. Choose another folder.")
-        return
-    if not (folder / "simulations" / "0000" / JOB_FILE).exists():
-        _simulate(None, (template, 0, folder / "simulations" / "0000" / JOB_FILE))
-    with replacing(record) as temporary:
-        temporary.write_text(seeded, "utf-8")
+    """Simulations of one job are never taken for those of another, nor of its edited files."""
+    first = folder / "simulations" / "0000"
+    with TemporaryDirectory() as scratch:
+        _simulate(None, (template, 0, Path(scratch) / JOB_FILE))
+        if not (first / JOB_FILE).exists():
+            return
+        old, new = (_contents(path) for path in (first, Path(scratch)))
+    if old != new:
+        raise InputError(f"{folder} holds simulations of another job. Choose another folder.")
+
+
+def _contents(folder: Path) -> dict[str, Any]:
+    files: dict[str, Any] = {path.name: path.read_bytes() for path in folder.iterdir()}
+    return files | {JOB_FILE: tomllib.loads(files[JOB_FILE].decode()) | {"sampler": None}}
 
 
 def _simulate(_: Team | None, item: tuple[Job, int, Path]) -> None:

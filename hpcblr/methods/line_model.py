@@ -63,8 +63,10 @@ class LineModel(Problem):
             "model.outer_radius": timeline.outer_radius,
             "likelihood": choices.likelihood,
         }
-        self.columns = list(self.quantities(np.zeros((1, self.layout.n_coordinates)), 0))
-        self.watched = [name for name in WATCHED if name in self.columns]
+        trials = self.quantities(np.outer([-0.5, 0, 1], np.ones(self.layout.n_coordinates)), 0)
+        self.columns = list(trials)
+        varying = [name for name in WATCHED if name in trials and np.ptp(trials[name]) > 0]
+        self.watched = varying or self.space.free[: self.layout.n_saved]
         self.parameters = parameters | {
             n: CATALOGUE[n] for n in self.columns if n not in parameters
         }

@@ -97,7 +97,7 @@ def sample_round(state: State, team: Team, layout: Layout, temperature: float) -
     """Walk through all levels, mostly those that carry the posterior at this temperature."""
     if state.building or state.at_period_end:
         _begin_period(state, team, layout, temperature)
-    n_records = max(1, 20 * _stride(layout) // state.thin)
+    n_records = max(1, 20 * max(_stride(layout), 15) // state.thin)
     records, tallies = walk_round(state, team, n_records, state.thin)
     state.samples = Samples.join(state.samples, *records)
     if state.round == state.period_starts[-1] + 1:

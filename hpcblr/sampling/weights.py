@@ -16,6 +16,8 @@ GROUPS = 4
 BLOCKS = 64
 """The jackknife leaves out the particles with one value of p mod BLOCKS."""
 BURN_IN = 0.1
+SETTLING_PERIODS = 2
+"""Particles start from rough masses of the levels, a shared error that no jackknife sees."""
 
 
 def first_kept(state: State) -> int:
@@ -23,7 +25,10 @@ def first_kept(state: State) -> int:
     if state.direct:
         return 0
     rounds = state.samples.round
-    return int(np.searchsorted(rounds, rounds[int(BURN_IN * len(rounds))]))
+    settled = state.period_starts[: max(len(state.period_starts) - 1, 1)][: SETTLING_PERIODS + 1][
+        -1
+    ]
+    return int(np.searchsorted(rounds, max(rounds[int(BURN_IN * len(rounds))], settled)))
 
 
 def kept_samples(state: State) -> Samples:

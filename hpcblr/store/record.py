@@ -40,6 +40,8 @@ class Header:
     numerical_error: float = 0.0
     """The scatter of the weights' ln L about a finer quadrature's, before tempering."""
     cpu_seconds: float = 0.0
+    finished_at: float | None = None
+    """The temperature at which these samples last converged, if they have."""
     stopped: str = ""
     """Why the run ended before it converged."""
 

@@ -17,6 +17,7 @@ from hpcblr.data import Spectra, write_spectra
 from hpcblr.methods.line_model import Choices, Likelihood, LineModel
 from hpcblr.methods.simulation import observe
 from hpcblr.parameters import PriorField
+from hpcblr.parameters.priors import write_prior
 from hpcblr.workflow.job import Job
 
 DERIVED = ("r_mean", "r_median", "r_min", "sigma_r", "tau_mean", "tau_median", "log_likelihood")
@@ -72,12 +73,27 @@ class LineJob(Job):
         free = build(replace(self.choices, likelihood="white", priors=_without_noise(self.priors)))
         # A resolution that is a mean over epochs cannot be imposed.
         given = {name: value for name, value in truth.items() if name in free.space.index}
+        scale = self.model.radial.scale
+        if scale in free.space.free and scale not in given and (derived := truth.keys() & DERIVED):
+            raise InputError(
+                f"truth.{min(derived)}: derives from other parameters. Give truth.{scale}."
+            )
         try:
             model = build(Choices(_without_noise(self.priors) | given, self.model))
         except InputError as error:
             raise InputError(str(error).replace("priors.", "truth.", 1)) from None
         flux, found = observe(model, self.simulated_noise, rng)
         document = self.document() | {"truth": found}
+        if spectra := free.observed.spectra:
+            # The written spectra will not carry what was measured from the narrow lines.
+            measured = {
+                "line_shift": spectra.systemic_velocity,
+                "narrow_width": spectra.narrow_width,
+            }
+            kept = {
+                name: write_prior(free.space.priors[name]) for name in measured if measured[name]
+            }
+            document["priors"] = kept | document.get("priors", {})
         return flux, {
             k: v for k, v in document.items() if k not in ("simulation", "simulated_noise")
         }

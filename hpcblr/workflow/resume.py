@@ -73,7 +73,12 @@ def open_record(task: Task, output: Path | None, overwrite: bool) -> Record:
 
 def _continued(saved: Record, new: Header) -> Record:
     old = saved.header
-    header = replace(new, numerical_error=old.numerical_error, cpu_seconds=old.cpu_seconds)
+    header = replace(
+        new,
+        numerical_error=old.numerical_error,
+        cpu_seconds=old.cpu_seconds,
+        finished_at=old.finished_at,
+    )
     if new.automatic_temperature:
         header.temperature = old.temperature
     if (header.temperature, new.automatic_temperature) != (

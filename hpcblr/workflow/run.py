@@ -4,11 +4,11 @@ What a round does depends on the record alone. Clocks and signals only decide wh
 stop, so an interrupted run ends exactly as an unbroken one.
 """
 
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +21,11 @@ from hpcblr.parallel import Team
 from hpcblr.sampling import levels, sampler
 from hpcblr.sampling.rounds import stream
 from hpcblr.sampling.weights import Weighting
+from hpcblr.store.atomic import replacing
 from hpcblr.store.claim import claim
 from hpcblr.store.record import Record
 from hpcblr.store.result_file import write_record
+from hpcblr.workflow import direct
 from hpcblr.workflow.pilot import review
 from hpcblr.workflow.resume import Task, open_record
 
@@ -79,7 +81,7 @@ class _Run:
         self.problem, self.header, self.state = task.problem, record.header, record.state
         self.cpu_offset = self.header.cpu_seconds - team.status()[0]
         self.next_save = time.monotonic() + control.checkpoint_every
-        self.ess, self.waiting_for = 0.0, ""
+        self.ess, self.waiting_for, self.first_fidelity = 0.0, "", self.state.fidelity
 
     def to_the_end(self) -> None:
         first_round, caught = self.state.round, None
@@ -97,14 +99,16 @@ class _Run:
         if self.state.round != first_round:
             self.header.cpu_seconds = self.cpu_offset + self.team.status()[0]
         # After a signal there may be only a second or two left.
-        if not self.record.draws and not caught and len(self.state.samples):
-            self._draw()
-        self._save()
+        try:
+            if not self.record.draws and not caught and len(self.state.samples):
+                self._draw()
+        finally:
+            self._save()
 
     def _advance(self) -> None:
         state, layout = self.state, self.problem.layout
         if self.problem.direct:
-            import_module("hpcblr.workflow.direct").advance(self.record, self.problem, self.team)
+            direct.advance(self.record, self.problem, self.team)
             return
         if not state.building and self._too_shallow():
             sampler.build_round(state, self.team, layout)
@@ -119,10 +123,12 @@ class _Run:
         elif state.at_period_end:
             review(self.record, self.problem, self.team)
         sampler.sample_round(state, self.team, layout, self.header.temperature)
-        if len(state.samples) > max(
-            MAX_SAMPLES, SAMPLES_PER_ESS * self.header.target_ess, 100 * len(state.particles)
-        ):
+        if self._too_many_samples():
             sampler.thin_out(state)
+
+    def _too_many_samples(self) -> bool:
+        wanted = SAMPLES_PER_ESS * self.header.target_ess
+        return len(self.state.samples) > max(MAX_SAMPLES, wanted, 100 * len(self.state.particles))
 
     def _depth(self) -> float:
         return sampler.depth(self.state, self.header.temperature)
@@ -160,6 +166,8 @@ class _Run:
             return f"received {caught}"
         if limit is not None and time.monotonic() - self.control.started >= limit:
             return "reached the time limit"
+        if self.state.direct and self._too_many_samples():
+            return "importance sampling is too inefficient for this posterior; narrow the priors"
         if self.state.calls >= self.task.sampler.max_calls:
             return "reached sampler.max_calls"
         if (
@@ -196,8 +204,31 @@ class _Run:
 
     def _save(self) -> None:
         began = time.monotonic()
-        self.record.summary = summarise(self.record)
-        if self.control.output is not None:
-            write_record(self.control.output, self.record)
+        self._keep_finished_result()
+        try:
+            self.record.summary = summarise(self.record)
+            if self.record.summary["converged"]:
+                self.header.finished_at = self.header.temperature
+        except Exception:
+            self.record.summary = {**self.record.summary, "converged": False}
+            raise
+        finally:  # a fault in the analysis must not cost the samples
+            if self.control.output is not None:
+                write_record(self.control.output, self.record)
         # A slow disk gets at most a tenth of the time.
         self.next_save = began + max(self.control.checkpoint_every, 10 * (time.monotonic() - began))
+
+    def _keep_finished_result(self) -> None:
+        """A finer quadrature starts the samples afresh, and the old ones may be in use."""
+        output, finished_at = self.control.output, self.header.finished_at
+        if output is None or finished_at is None or self.state.fidelity == self.first_fidelity:
+            return
+        copy = output.with_suffix(f".T{finished_at:g}{output.suffix}")
+        while copy.exists():
+            copy = copy.with_stem(f"{copy.stem}_")
+        with replacing(copy) as temporary:
+            shutil.copyfile(output, temporary)
+        self.header.notes.append(
+            f"The earlier samples, for T = {finished_at:g}, are in {copy.name}."
+        )
+        self.header.finished_at = None

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from hpcblr.blr.grids import continuum_nodes
+from hpcblr.blr.grids import cadence, continuum_nodes
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +57,9 @@ def test_nodes_are_fine_before_each_epoch_and_sparse_in_a_seasonal_gap():
     for epoch in epochs:
         assert np.diff(nodes)[(nodes[1:] > epoch - 4) & (nodes[:-1] < epoch - 0.25)].max() < 0.4
     assert ((nodes > 135) & (nodes < 400)).sum() < 40
+
+
+def test_exposures_of_one_night_count_once():
+    nights = np.r_[0:100, 365:465].astype(float)
+    assert cadence(np.add.outer(nights, np.arange(6) / 1440).ravel()) == pytest.approx(1, 0.01)
+    assert cadence(np.arange(500) / 100) == pytest.approx(0.01)

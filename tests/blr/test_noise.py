@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from hpcblr.base import InputError
 from hpcblr.blr.noise import NoiseModes
 
 NOISE = {
@@ -32,7 +31,7 @@ def campaign(pixels, masked):
     error = spectra.error * rng.uniform(0.5, 2, (6, 1)) * np.linspace(1, 1.5, pixels)
     if masked:
         error *= rng.uniform(0.9, 1.1, error.shape)
-        error[1, 5:9] = error[4, 14] = error[:, 11] = np.inf
+        error[1, 5:9] = error[4, 14] = error[:, 11] = error[3, 5:] = np.inf
     spectra = replace(spectra, error=error, flux=np.where(np.isinf(error), 0, spectra.flux))
     problem = c.model(curve, spectra, likelihood="correlated")
     return problem, c.values_at(problem, **NOISE)
@@ -103,8 +102,6 @@ def test_first_mode_is_a_change_of_flux():
     assert np.abs(found[1:]).max() < 1e-6 * abs(found[0])
 
 
-def test_a_nearly_empty_epoch_is_refused():
-    curve, spectra = c.observations()
-    spectra.error[3, 4:] = np.inf
-    with pytest.raises(InputError, match="Epoch 3 has only 4"):
-        c.model(curve, spectra, likelihood="correlated")
+def test_a_nearly_empty_epoch_costs_the_others_no_modes():
+    problem, _ = campaign(61, masked=True)
+    assert NoiseModes.of(problem.observed).n_seen.tolist() == [40, 40, 40, 5, 40, 40]

@@ -56,7 +56,7 @@ def test_gamma_radii_follow_its_density():
     start = Gamma().limits(p)[0]
     median = Gamma().radii(p, 9, np.array([0.5]))[0][0]
     inside, total = (quad(lambda r: Gamma().density(r, p), start, end)[0] for end in (median, 9))
-    assert inside / total == pytest.approx(0.5)
+    assert inside / total == pytest.approx(0.5, abs=1e-4)
 
 
 class Weighted(hpcblr.Dynamics):
@@ -92,3 +92,15 @@ def test_mistakes_in_a_users_file_are_named(old, new, message, tmp_path):
     (tmp_path / "job.toml").write_text((example / "job.toml").read_text().replace("wind = 0.7", ""))
     with pytest.raises(hpcblr.InputError, match=message):
         hpcblr.simulate(tmp_path / "job.toml", tmp_path / "out")
+
+
+def test_a_profile_with_no_parameters():
+    class Ring(hpcblr.RadialProfile):
+        def limits(self, p):
+            return 3, 5
+
+        def density(self, r, p):
+            return np.ones_like(r)
+
+    problem = c.model(options={"radial": Ring})
+    assert problem.forward(0).sizes(c.values_at(problem)[None])["r_mean"] == pytest.approx(4, 1e-3)

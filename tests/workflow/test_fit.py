@@ -174,3 +174,38 @@ def test_another_codes_simulation_is_fitted_at_its_truth(test_data):
     values = campaigns.values_at(problem, **truth, narrow_fraction=0)
     values[len(problem.space.index) :] = 0
     assert -2 * problem.log_likelihood_at(values[None], 3)[0] / problem.observed.flux.size < 1.15
+
+
+def test_a_mask_over_the_core_biases_nothing(tiny_job):
+    problem = load_job(tiny_job).problem()
+    truth = load_job(tiny_job).truth
+    masked = load_job(tiny_job, {"spectra.mask": [[4925, 4993]]}).problem()
+    assert masked.mean_flux < 0.5 * problem.mean_flux
+    whole, seen = (
+        p.model_spectra(p.values_at({n: np.array([truth[n]]) for n in campaigns.FREE})[0], 1)
+        for p in (problem, masked)
+    )
+    np.testing.assert_allclose(seen / whole, 1, atol=0.15)
+    values = campaigns.values_at(masked)
+    assert (
+        campaigns.error(masked.forward(2).spectra(values), campaigns.oracle(masked, values)) < 0.15
+    )
+
+
+def test_a_finished_result_survives_an_extension_that_starts_afresh(tmp_path):
+    job = hpcblr.simulate(campaigns.TINY, tmp_path, overrides={"simulation.snr": 300})
+    hot = hpcblr.fit(job, tmp_path / "r.h5", overrides={"temperature": 1e4})
+    colder = {"temperature": 1, "sampler.max_calls": hot.record.state.calls + 40_000}
+    assert hpcblr.fit(job, tmp_path / "r.h5", overrides=colder).record.state.fidelity > 0
+    assert hpcblr.load(tmp_path / "r.T10000.h5").summary() == hot.summary()
+
+
+def test_free_parameters_are_watched_if_the_headline_ones_are_fixed(tiny_job):
+    fixed = {f"priors.{name}": 5 for name in ("log_mass", "mu", "theta_i")}
+    assert "response" in load_job(tiny_job, fixed).problem().watched
+    assert load_job(tiny_job).problem().watched == ["log_mass", "tau_mean", "theta_i"]
+
+
+def test_a_derived_truth_is_not_silently_ignored(tmp_path):
+    with pytest.raises(hpcblr.InputError, match=r"Give truth\.mu"):
+        hpcblr.simulate(campaigns.TINY | {"truth": {"tau_mean": 20}}, tmp_path)

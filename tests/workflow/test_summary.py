@@ -53,6 +53,8 @@ def test_where_gives_that_part_of_the_posterior(tiny_result):
     assert part["where"]["weight"] == pytest.approx(weight)
     assert part["log_evidence"] == pytest.approx(whole["log_evidence"] + np.log(weight))
     assert part["parameters"]["mu"]["lower"] > cut
+    tail = np.quantile(result.samples["mu"], 0.995, weights=result.weights(), method="inverted_cdf")
+    assert not result.summary(where=f"mu >= {tail}")["converged"]
     with pytest.raises(hpcblr.InputError, match="no sample"):
         result.summary(where="mu < 0")
 

@@ -27,19 +27,21 @@ cdef class Line(Stage):
     flux echoes, averaged over epochs. It is scaled so that the mean over epochs and pixels,
     narrow line included, is `line_flux`. `to_pixels` has shape (modes, padded pixels), and
     `pixel_mean` holds the pixels' weights in that mean. `reverberation` (epochs + 1, modes) is
-    Σ Ψ (C − 1) for each epoch, then Σ Ψ.
+    Σ Ψ (C − 1) for each epoch, then Σ Ψ. If there are masks, `usable_mean` weighs the pixels
+    as the data's mean does, and it is that mean which equals `line_flux`.
     """
 
     cdef Stage reverberation
     cdef Instrument instrument
     cdef const float[:, ::1] to_pixels
-    cdef const float[::1] pixel_mean, mode_mean
+    cdef const float[::1] pixel_mean, mode_mean, usable_mean
     cdef float[:, ::1] modes
     cdef float[::1] unblurred
     cdef int line_flux, response, narrow_fraction
 
     def __init__(
-        self, index, Stage reverberation, Instrument instrument, to_pixels, pixel_mean
+        self, index, Stage reverberation, Instrument instrument, to_pixels, pixel_mean,
+        usable_mean,
     ):
         self.reverberation, self.instrument = reverberation, instrument
         self.line_flux, self.response = index["line_flux"], index["response"]
@@ -48,6 +50,7 @@ cdef class Line(Stage):
         n_modes, n_padded = to_pixels.shape
         self.to_pixels = singles(to_pixels)
         self.pixel_mean, self.mode_mean = singles(pixel_mean), singles(to_pixels @ pixel_mean)
+        self.usable_mean = None if usable_mean is None else singles(usable_mean.ravel())
         self.modes, self.unblurred = aligned((n_epochs, n_modes)), aligned(n_modes)
         Stage.__init__(
             self, [self.line_flux, self.response, self.narrow_fraction],
@@ -94,4 +97,10 @@ cdef class Line(Stage):
             narrow, row = instrument + epoch * stride + n_modes, <float*>out + epoch * n_padded
             for i in range(n_padded):
                 row[i] += height * narrow[i]
+        if self.usable_mean is not None:
+            row, n_padded = <float*>out, n_epochs * n_padded
+            gain = values[self.line_flux]
+            gain /= max(dot(&self.usable_mean[0], row, n_padded), 1e-3 * gain, 1e-30)
+            for i in range(n_padded):
+                row[i] *= gain
         return 0

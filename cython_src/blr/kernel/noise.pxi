@@ -35,21 +35,24 @@ cdef class NoiseFilter(Stage):
     A mode's residual is gain × (static + varying) + nightly; hpcblr.blr.noise describes the
     arrays. Each epoch's rows hold the varying part's decay, the two gains, and one over the
     innovation's variance. The last starts with ln det and one over the other modes' variance.
+    An epoch measures only its first `n_seen` modes.
     """
 
     cdef const double[::1] steps, squared_wavenumbers
     cdef const double[:, ::1] gains
     cdef const float[:, ::1] leaks
+    cdef const int[::1] n_seen
     cdef double[:, ::1] work
     cdef float[::1] shared, leaked
     cdef double calibration_gain
     cdef int n_modes, n_rest, white, nightly, nightly_length, calibration, varying, steady
     cdef int length, timescale
 
-    def __init__(self, index, times, wavenumbers, int n_modes, int n_rest, gains, leaks,
+    def __init__(self, index, times, wavenumbers, n_seen, int n_rest, gains, leaks,
                  double calibration_gain):
         self.steps, self.squared_wavenumbers = np.diff(times, prepend=-np.inf), wavenumbers**2
-        self.n_modes, self.n_rest, self.calibration_gain = n_modes, n_rest, calibration_gain
+        self.n_modes, self.n_rest, self.calibration_gain = n_seen.max(), n_rest, calibration_gain
+        self.n_seen = n_seen.astype(np.intc)
         self.gains, self.leaks = gains, singles(leaks)
         names = ("white", "nightly", "nightly_length", "calibration", "varying", "static", "length", "time")
         places = [index[f"noise_{name}"] for name in names]
@@ -100,10 +103,11 @@ cdef class NoiseFilter(Stage):
             decay, gains = exp(-self.steps[epoch] / values[self.timescale]), &self.gains[epoch, 0]
             for k in range(self.n_modes):
                 totals[k] = nightly[k] + leaked[k]
+                row[k] = decay
                 cross[k] *= decay
                 varying[k] = decay * decay * (varying[k] - amplitude * shape[k]) + amplitude * shape[k]
             totals[0] += calibration * gains[0] * gains[0]
-            for k in range(self.n_modes):
+            for k in range(self.n_seen[epoch]):
                 gain = gains[k]
                 to_steady, to_varying = gain * (steady[k] + cross[k]), gain * (cross[k] + varying[k])
                 totals[k] += gain * (to_steady + to_varying)
@@ -111,10 +115,10 @@ cdef class NoiseFilter(Stage):
                 steady[k] -= to_steady * to_steady * inverse
                 cross[k] -= to_steady * to_varying * inverse
                 varying[k] -= to_varying * to_varying * inverse
-                row[k], row[width + k] = decay, to_steady * inverse
+                row[width + k] = to_steady * inverse
                 row[2 * width + k], row[3 * width + k] = to_varying * inverse, inverse
             product = 1
-            for k in range(self.n_modes):
+            for k in range(self.n_seen[epoch]):
                 product *= totals[k]
                 if k % 16 == 15:  # before the product can overflow
                     log_det, product = log_det + log(product), 1

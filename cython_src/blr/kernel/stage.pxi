@@ -16,8 +16,8 @@ cdef class Stage:
         self.upstream, self.shape = upstream, shape
         self.inputs = np.unique(np.concatenate([inputs, *[s.inputs for s in upstream]])).astype(int)
         runs = np.split(self.inputs, np.flatnonzero(np.diff(self.inputs) > 1) + 1)
-        self.runs = np.array([(run[0], len(run)) for run in runs], np.intc)
-        self.keys = np.zeros((2, len(self.inputs)))
+        self.runs = np.array([(run[0], len(run)) for run in runs if len(run)], np.intc).reshape(-1, 2)
+        self.keys = np.zeros((2, len(self.inputs) + 1))
         self.outputs = [aligned(shape, dtype) for _ in range(2)]
         for slot in range(2):
             self.buffers[slot] = <void*><size_t>self.outputs[slot].ctypes.data
