@@ -13,7 +13,7 @@
 # Load your modules and activate your environment here, or before you submit.
 # For Open MPI, change pmi2 to pmix below. `hpcblr doctor` says which you need.
 srun --mpi=pmi2 --kill-on-bad-exit \
-    hpcblr fit "${1:?name a job file}" -o "${2:?name a result file}" "${@:3}"
+    hpcblr fit --strict "${1:?name a job file}" -o "${2:?name a result file}" "${@:3}"
 status=$?
 
 # 75: stopped with the work saved. Above 128: killed, so the last checkpoints stand.

@@ -1,12 +1,13 @@
 """Exit statuses, options and printing that the commands share."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -21,11 +22,19 @@ Assignments = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Replace a dotted job key with a TOML value."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what the output holds.")]
+Strict = Annotated[
+    bool, typer.Option("--strict", help="Exit 75 only if more time would help, and else 1.")
+]
 
 
 class TableOrJson(StrEnum):
     table = "table"
     json = "json"
+
+
+def is_terminal(stream: TextIO) -> bool:
+    """Open MPI gives every rank a terminal, even when the job's output goes to a log."""
+    return stream.isatty() and "OMPI_COMM_WORLD_SIZE" not in os.environ
 
 
 @contextmanager
@@ -50,7 +59,7 @@ def reporting_errors() -> Iterator[None]:
 def show(renderables: "Iterable[RenderableType]") -> None:
     from rich.console import Console
 
-    console = Console(width=None if sys.stdout.isatty() else 200)
+    console = Console() if is_terminal(sys.stdout) else Console(width=200, force_terminal=False)
     for renderable in renderables:
         console.print(renderable)
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import rich.console
 import rich.progress
 
+from hpcblr.cli.common import is_terminal
 from hpcblr.workflow.run import Progress
 
 
@@ -34,7 +35,7 @@ class _Log:
 
 @contextmanager
 def reporter() -> Iterator[Callable[[Progress], None]]:
-    if not sys.stderr.isatty():
+    if not is_terminal(sys.stderr):
         yield _Log()
         return
     with rich.progress.Progress(

@@ -29,6 +29,8 @@ from hpcblr.workflow import direct
 from hpcblr.workflow.pilot import review
 from hpcblr.workflow.resume import Task, open_record
 
+OUT_OF_TIME = ("received", "reached the time limit")
+"""How the reasons to stop begin, if running the same command again gets further."""
 N_DRAWS = 100
 REVIEW_EVERY = 8
 MAX_SAMPLES = 100_000

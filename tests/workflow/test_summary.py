@@ -71,3 +71,9 @@ def test_conditions():
     for bad in ("a", "a == 1", "c > 1", "print(1) > 0", "a >", "a.real > 1"):
         with pytest.raises(hpcblr.InputError):
             select(bad, columns)
+
+
+def test_strict_tells_a_limit_of_calls_from_one_of_time(tiny_job, tmp_path, cli):
+    command = ("fit", tiny_job, "-o", tmp_path / "r.h5", "--strict")
+    assert cli(*command, "--max-time", 0).exit_code == 75
+    assert cli(*command, "--set", "sampler.max_calls=1").exit_code == 1

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hpcblr.cli.common import FAILED, STOPPED, Assignments, reporting_errors
+from hpcblr.cli.common import FAILED, STOPPED, Assignments, Strict, reporting_errors
 
 CampaignFile = Annotated[Path, typer.Argument(help="The campaign file (TOML).")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")]
@@ -30,9 +30,7 @@ def batch(
     part: Annotated[
         str, typer.Option(metavar="I/N", help="Run only every Nth task from the Ith, for arrays.")
     ] = "0/1",
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Exit 75 only if more time would help, and else 1.")
-    ] = False,
+    strict: Strict = False,
     overwrite: Restart = False,
 ) -> None:
     """Run a campaign, or what is missing of it. Under MPI, start one rank more than the cores."""

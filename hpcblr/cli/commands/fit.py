@@ -4,7 +4,16 @@ from typing import Annotated
 
 import typer
 
-from hpcblr.cli.common import STOPPED, Assignments, JobFile, Overwrite, reporting_errors, show
+from hpcblr.cli.common import (
+    FAILED,
+    STOPPED,
+    Assignments,
+    JobFile,
+    Overwrite,
+    Strict,
+    reporting_errors,
+    show,
+)
 
 
 def fit(
@@ -18,6 +27,7 @@ def fit(
     checkpoint_every: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="How often to save.")
     ] = 60,
+    strict: Strict = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Fit a job, or continue its fit. Start it with mpiexec to use several cores."""
@@ -30,18 +40,21 @@ def fit(
         from hpcblr.workflow.documents import parse_assignments
         from hpcblr.workflow.fitting import fit_job
         from hpcblr.workflow.job import load_job
-        from hpcblr.workflow.run import Control
+        from hpcblr.workflow.run import OUT_OF_TIME, Control
 
-        def lead(team: Team) -> bool:
+        def lead(team: Team) -> int:
             seeding = [] if seed is None else [f"sampler.seed={seed}"]
             loaded = load_job(job, parse_assignments([*(assignments or []), *seeding]))
             with reporter() as progress:
                 control = Control(output, overwrite, max_time, checkpoint_every, progress, started)
                 result = fit_job(team, loaded, control)
             show(terminal(result.record.summary))
-            if not result.converged:
+            if result.converged:
+                return 0
+            if result.record.header.stopped.startswith(OUT_OF_TIME):
                 print(f"The work is saved in {output}. Run the same command to continue.")
-            return result.converged
+                return STOPPED
+            print(f"The work is saved in {output}. Lift that limit to continue it.")
+            return FAILED if strict else STOPPED
 
-        if not together(lead, world()):
-            raise typer.Exit(STOPPED)
+        raise typer.Exit(together(lead, world()))
