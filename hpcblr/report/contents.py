@@ -9,7 +9,7 @@ from hpcblr.analysis import references
 from hpcblr.analysis.lags import Lags
 from hpcblr.analysis.population import Population
 from hpcblr.analysis.regression import Regression
-from hpcblr.analysis.summary import QUANTILES
+from hpcblr.analysis.summary import QUANTILES, Summary
 from hpcblr.report import findings, summary
 from hpcblr.report.figures.view import View
 from hpcblr.report.gallery import Subject
@@ -146,19 +146,28 @@ def _state(item: Item) -> str:
     return state + f", {modes} modes" * (modes > 1)
 
 
+def _bare(entry: Summary | None) -> Summary | None:
+    """Flags would not say which of a row's columns they belong to."""
+    return entry and entry | {"flags": []}
+
+
 def _of_survey(survey: Survey) -> tuple[Page, Tables]:
     items, population = survey.items, survey.population
     names = [name for name in INDEXED if survey.having(name)]
-    cells = [[item.value(name) for name in names] for item in items]
+    cells = [[_bare(item.value(name)) for name in names] for item in items]
     rows = [
         Row(i.entry.name, [_state(i), i.method, *row]) for i, row in zip(items, cells, strict=True)
     ]
-    notes = ["A median over several modes may describe none of them: see that fit's own page."]
+    notes = []
+    if any(item.summary and item.summary["modes"][1:] for item in items):
+        notes.append("A median over several modes may describe none: see that fit's own page.")
+    if any(item.method == "single-epoch" for item in items):
+        notes.append("A single epoch's mass and lag follow its prior on the lag.")
     sheet = Sheet(
         "The fits. Masses are in solar masses, lags in rest-frame days and angles in degrees.",
         ["Fit", "State", "Method", *names],
         rows,
-        notes * any(item.summary and len(item.summary["modes"]) > 1 for item in items),
+        notes,
     )
     records = [
         {"name": item.entry.name, "state": _state(item), "method": item.method}

@@ -138,7 +138,7 @@ def test_a_campaign(survey, tmp_path, monkeypatch):
     assert pages[0].stat().st_mtime_ns == written
 
 
-def test_variability_and_regression(tmp_path):
+def test_variability_and_regression(tmp_path, cli):
     for kind in ("counts", "optical"):
         job = ROOT / "jobs" / f"variability-{kind}" / "job.toml"
         drawn = figures(hpcblr.fit(job, overrides={"sampler.target_ess": 50}))
@@ -148,7 +148,9 @@ def test_variability_and_regression(tmp_path):
     found = regress(table, "log_rsvp_x", "log_mbh", upper_limit="x_limit", target_ess=50)
     lines = figure(found, "regression").axes[0].lines
     assert [len(line.get_xdata()) for line in lines if line.get_marker() == "v"] == [7]
-    assert "7 are limits" in write_report(found, tmp_path, figures=()).read_text()
+    words = "-y", "log_rsvp_x", "-x", "log_mbh", "--upper-limit", "x_limit", "--target-ess", 50
+    assert cli("regress", table, *words, "--report", tmp_path).exit_code == 0
+    assert "7 are limits" in (tmp_path / "index.html").read_text()
 
 
 def test_a_scan_peaks_near_the_truth(small_job, tmp_path):

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from hpcblr.cli.commands.lag import ReportFolder
 from hpcblr.cli.common import STOPPED, Overwrite, reporting_errors, show
 
 
@@ -46,6 +47,7 @@ def regress(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save it for mass.relation_file (JSON).")
     ] = None,
+    report: ReportFolder = None,
     overwrite: Overwrite = False,
     format: Format = Format.table,
 ) -> None:
@@ -82,5 +84,9 @@ def regress(
             show(terminal(found.summary))
         else:
             print({"json": as_json, "csv": as_csv}[format](found.summary))
+        if report:
+            from hpcblr.report.writing import write_report
+
+            write_report(found, report, overwrite=overwrite)
         if not found.converged:
             raise typer.Exit(STOPPED)

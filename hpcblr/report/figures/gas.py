@@ -109,7 +109,8 @@ def transfer(view: View) -> Figure:
 
 def asymmetry(view: View) -> Figure:
     """The transfer functions on the blue and the red side of the line's centre, and the difference
-    of their mean lags in each draw. Inflow makes the red side respond first.
+    of their mean lags in each draw. The red side responds first in inflow, and also where
+    gravitational redshift shapes the line.
     """
     maps, edges = view.draws["transfer_function"], view.draws["transfer_lag_edges"]
     bounds, centre = view.draws["transfer_velocity_edges"], drawn(view.plain.record, "line_shift")
