@@ -9,6 +9,11 @@ _EXPORTS = {
     "analysis.comparison": ["compare"],
     "analysis.result": ["Result"],
     "analysis.regression": ["Regression", "regress"],
+    "analysis.lags": ["Lags"],
+    "analysis.population": ["Population"],
+    "campaign.population": ["population"],
+    "report.writing": ["figure", "figures", "write_report"],
+    "workflow.lag": ["lag"],
     "base": ["InputError"],
     "blr.parts": ["Dynamics", "RadialProfile"],
     "campaign.batching": ["BatchInterrupted", "batch", "fit_all"],
@@ -29,6 +34,8 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from hpcblr.analysis.comparison import compare as compare
+    from hpcblr.analysis.lags import Lags as Lags
+    from hpcblr.analysis.population import Population as Population
     from hpcblr.analysis.regression import Regression as Regression
     from hpcblr.analysis.regression import regress as regress
     from hpcblr.analysis.result import Result as Result
@@ -44,13 +51,18 @@ if TYPE_CHECKING:
     from hpcblr.campaign.folder import status as status
     from hpcblr.campaign.load import Campaign as Campaign
     from hpcblr.campaign.load import load as load
+    from hpcblr.campaign.population import population as population
     from hpcblr.campaign.slurm import submit as submit
     from hpcblr.report.quicklook import quick_look as quick_look
+    from hpcblr.report.writing import figure as figure
+    from hpcblr.report.writing import figures as figures
+    from hpcblr.report.writing import write_report as write_report
     from hpcblr.variability.process import Process as Process
     from hpcblr.workflow.convert import convert as convert
     from hpcblr.workflow.fitting import Interrupted as Interrupted
     from hpcblr.workflow.fitting import fit as fit
     from hpcblr.workflow.fitting import sample as sample
+    from hpcblr.workflow.lag import lag as lag
     from hpcblr.workflow.simulation import example as example
     from hpcblr.workflow.simulation import simulate as simulate
 

@@ -17,6 +17,8 @@ from hpcblr.store.record import Record
 LEAST_WEIGHT = 0.01
 VALLEY = 0.6
 """A valley is below this share of the lower of the peaks on its two sides."""
+DOUBTFUL, SIGNIFICANT = 1.5, 2.0
+"""A valley's depth in Monte Carlo errors. A run goes on while one lies between these."""
 SMOOTHING = 0.25
 """The kernel's width over the standard deviation."""
 

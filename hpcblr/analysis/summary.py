@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hpcblr.analysis.methods import hook
-from hpcblr.analysis.modes import find_modes
+from hpcblr.analysis.modes import SIGNIFICANT, find_modes
 from hpcblr.analysis.selection import select
 from hpcblr.analysis.verdict import LEAST_DEPTH, Check, checks, named_columns
 from hpcblr.base import Floats, InputError
@@ -88,7 +88,7 @@ def summarise(
         needed = min(LEAST_ESS, header.target_ess)
         detail = f"{described['ess']:.0f} effective samples; at least {needed:g} needed"
         verdict.append(Check("selection", described["ess"] >= needed, detail))
-    modes = find_modes(record, weighting, significance=2.0)
+    modes = find_modes(record, weighting, SIGNIFICANT)
     summary |= {
         "converged": all(check.passed for check in verdict),
         "temperature": weighting.temperature,

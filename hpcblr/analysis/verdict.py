@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from hpcblr.analysis.methods import hook
-from hpcblr.analysis.modes import find_modes
+from hpcblr.analysis.modes import DOUBTFUL, SIGNIFICANT, find_modes
 from hpcblr.base import Floats
 from hpcblr.sampling.sampler import depth
 from hpcblr.sampling.weights import GROUPS, Weighting, jackknife_error
@@ -80,17 +80,23 @@ def _agreement(weighting: Weighting, values: Floats) -> float:
 
 
 def _mode_weights(record: Record, weighting: Weighting) -> Check:
-    """Doubtful valleys count too: running on either fills them or confirms them."""
-    allowed, errors, drifts = 5 / np.sqrt(record.header.target_ess), [0.0], [0.0]
+    modes, state = find_modes(record, weighting, DOUBTFUL), record.state
+    if len(modes) == 1:
+        return Check("mode weights", True, "one mode")
+    # The particles' first shares between modes take longest to forget.
+    if not state.direct and len(state.period_starts) <= LEAST_PERIODS:
+        return Check("mode weights", False, "several modes need one more revision of the proposals")
+    if len(find_modes(record, weighting, SIGNIFICANT)) < len(modes):
+        return Check("mode weights", False, "a valley is neither confirmed nor filled yet")
     rounds = weighting.samples.round
-    late = rounds > np.median(rounds)
-    for mode in find_modes(record, weighting, significance=1.5)[1:]:
+    halves, errors, drifts = np.where(rounds > np.median(rounds), 1, -1), [], []
+    for mode in modes[1:]:
         errors.append(mode.weight_error / (mode.weight * (1 - mode.weight)))
-        drift = weighting.means((mode.weighting.where - mode.weight) * np.where(late, 1, -1))
+        drift = weighting.means((mode.weighting.where - mode.weight) * halves)
         drifts.append(abs(drift[0]) / max(jackknife_error(drift), 1e-300))
+    allowed = 3.5 / np.sqrt(record.header.target_ess)
     detail = (
         f"log odds known to {max(errors):.2f} ({allowed:.2f} allowed); "
         f"the run's halves differ by {max(drifts):.1f} errors (3 allowed)"
     )
-    passed = max(errors) <= allowed and max(drifts) <= 3
-    return Check("mode weights", bool(passed), detail if len(errors) > 1 else "one mode")
+    return Check("mode weights", bool(max(errors) <= allowed and max(drifts) <= 3), detail)

@@ -13,6 +13,7 @@ from hpcblr.campaign.load import Campaign
 from hpcblr.report.campaign_status import printable
 from hpcblr.report.numbers import interval, with_error
 from hpcblr.report.summary import HEADLINE, tex
+from hpcblr.report.text import inert
 
 
 def _rows(campaign: Campaign) -> Iterator[dict[str, Any]]:
@@ -80,15 +81,9 @@ def as_json(campaign: Campaign) -> str:
 def as_csv(campaign: Campaign) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_inert, campaign.columns))
-    writer.writerows(map(_inert, row.values()) for row in _rows(campaign))
+    writer.writerow(map(inert, campaign.columns))
+    writer.writerows(map(inert, row.values()) for row in _rows(campaign))
     return text.getvalue().rstrip("\n")
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if formula else cell
 
 
 def as_latex(campaign: Campaign) -> str:

@@ -169,7 +169,7 @@ def shell_posterior(state: State, temperature: float) -> Floats:
 
 
 def ensemble(state: State, temperature: float, size: int) -> tuple[Floats, float]:
-    """Whole positions from about the posterior's middle shell, or from the deepest there are.
+    """Equally weighted positions near the posterior's middle shell, or near the deepest.
 
     Also returns the temperature at which those shells would carry the posterior.
     """
@@ -177,7 +177,13 @@ def ensemble(state: State, temperature: float, size: int) -> tuple[Floats, float
     middle = int(np.searchsorted(shell_posterior(state, temperature).cumsum(), 0.5))
     middle = max(min(middle, top - 4), 0)
     distance = np.abs(levels.shell_of(state.snapshots.log_l, state.thresholds) - middle)
-    x = state.snapshots.x[np.argsort(distance, kind="stable")[:size]].astype(float)
+    near = state.snapshots[np.argsort(distance, kind="stable")[: 2 * size]]
+    near = near[: max(np.count_nonzero(distance <= 5), size)]
+    rng = stream(state.seed, state.round, 0, 2)
+    weights = near.unboost / near.unboost.sum()
+    x = near.x[rng.permutation(levels.systematic_choice(weights, near.log_l, size, rng))].astype(
+        float
+    )
     low, high = max(middle - 4, 1), min(middle + 4, top)
     if high <= low:
         return x, temperature

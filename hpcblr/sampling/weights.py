@@ -16,7 +16,7 @@ GROUPS = 4
 BLOCKS = 64
 """The jackknife leaves out the particles with one value of p mod BLOCKS."""
 BURN_IN = 0.1
-SETTLING_PERIODS = 2
+SETTLING_PERIODS = 3
 """Particles start from rough masses of the levels, a shared error that no jackknife sees."""
 
 

@@ -19,7 +19,10 @@ def review(record: Record, problem: Problem, team: Team) -> None:
     if header.automatic_temperature:
         # From below the posterior, where the residuals are closer to those of the best fit.
         x, local = sampler.ensemble(state, header.temperature / 2, 256)
-        header.temperature = problem.temperature(x, local, state.fidelity)
+        found = problem.temperature(x, local, state.fidelity)
+        if not state.building and 1 < found < 2 * header.temperature < 4 * found:
+            found = float(f"{(found * header.temperature) ** 0.5:.2g}")  # to damp the rule's noise
+        header.temperature = found
     if not problem.max_fidelity:
         return
     x, local = sampler.ensemble(state, header.temperature, 64)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hpcblr.analysis.summary import Summary
 from hpcblr.analysis.verdict import Check, named_columns
+from hpcblr.analysis.virial import LOG_EDDINGTON
 from hpcblr.sampling.weights import Weighting
 from hpcblr.store.record import Record
 
@@ -15,8 +16,6 @@ DETECTION = 3.5
 is Δχ² = 9, which fewer than 1 % of constant sources reach."""
 LIMIT = 0.99
 HEAVIEST = 0.02
-EDDINGTON = 38.1
-"""log of the Eddington luminosity of one solar mass, in erg/s."""
 
 
 def checks(record: Record, weighting: Weighting) -> Iterator[Check]:
@@ -77,7 +76,7 @@ def _calibration(parameters: dict[str, Any], record: Record) -> Iterator[str]:
             f"{high:g}, so the mass is an extrapolation.{hint}"
         )
     if (luminosity := record.header.facts.get("log_bolometric")) and "lower_limit" not in mass:
-        ratio = luminosity - EDDINGTON - mass["median"]
+        ratio = luminosity - LOG_EDDINGTON - mass["median"]
         if not -3 <= ratio <= 0:
             yield (
                 f"This mass implies L/L_Edd = {10**ratio:.2g}. The relation was calibrated on "
