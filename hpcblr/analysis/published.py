@@ -12,7 +12,7 @@ from hpcblr.analysis import virial
 from hpcblr.analysis.members import split_normal
 from hpcblr.base import Floats, InputError
 from hpcblr.data.arrays import columns_of
-from hpcblr.data.cells import Cells, Origin, to_numbers
+from hpcblr.data.cells import Cells, Origin, measured_numbers
 from hpcblr.data.files import read_cells
 from hpcblr.data.filters import labels
 from hpcblr.data.layout import Expected
@@ -31,7 +31,6 @@ _ROLES = {
 }
 _PAIRS = {"plus": "minus", "minus": "plus", "lower": "upper", "upper": "lower"}
 _ALIASES = {"log_mbh": "log_mass", "f": "F"}
-_MISSING = (-99, -99.9, -99.99, -999, -9999)
 
 
 class Intervals:
@@ -56,7 +55,10 @@ class Intervals:
 
     def samples(self, name: str) -> list[Floats | None]:
         """For each row. None where it has no value."""
-        parts = {role: self._numbers(name, cells) for role, cells in self._parts[name].items()}
+        parts = {
+            role: measured_numbers(self.origin, name, cells)
+            for role, cells in self._parts[name].items()
+        }
         kinds = {frozenset({role, _PAIRS.get(role, role)}) for role in parts.keys() - {"value"}}
         if len(kinds) > 1 or "twice" in parts or not all(kind <= parts.keys() for kind in kinds):
             raise InputError(
@@ -83,15 +85,6 @@ class Intervals:
             except InputError as error:
                 raise InputError(f"{self.origin.at(row)}: {error}") from None
         return [split_normal(name, *row) if np.isfinite(row[0]) else None for row in rows]
-
-    def _numbers(self, name: str, cells: Any) -> Floats:
-        numbers, unreadable = to_numbers(cells)
-        for row in np.flatnonzero(unreadable)[:1]:
-            raise InputError(
-                f"{self.origin.at(row)}: {name} has {str(cells[row])!r}, which is not a number. "
-                "Write plain numbers, with errors in their own columns."
-            )
-        return np.where(np.isin(numbers, _MISSING), np.nan, numbers)
 
 
 def canonical(name: str) -> str:

@@ -13,7 +13,7 @@ from hpcblr.analysis.regression_sampler import Measurements
 from hpcblr.base import Bools, Floats, InputError, Ints
 from hpcblr.data.arrays import columns_of
 from hpcblr.data.assignment import find_column
-from hpcblr.data.cells import Cells, Column, Origin, to_numbers
+from hpcblr.data.cells import Cells, Column, Origin, measured_numbers
 from hpcblr.data.files import read_cells
 from hpcblr.data.filters import labels
 from hpcblr.data.layout import Expected
@@ -29,7 +29,6 @@ _SIDES = {"<": 1, "≤": 1, ">": -1, "≥": -1}
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", *_SIDES], "1") | dict.fromkeys(
     ["false", "f", "no", "n"], "0"
 )
-_MISSING = (-99, -99.9, -99.99, -999, -9999)
 
 
 @dataclass(frozen=True)
@@ -116,29 +115,21 @@ class _Sheet:
             )
         return column
 
-    def _parse(self, name: str, cells: Any) -> Floats:
-        numbers, unreadable = to_numbers(cells)
-        for row in np.flatnonzero(unreadable)[:1]:
-            raise InputError(
-                f"{self.origin.at(row)}: {name} is {str(cells[row])!r}, which is not a number. "
-                "Write plain numbers, with errors in their own column and nan for a missing value."
-            )
-        numbers[np.isin(numbers, _MISSING)] = np.nan
-        return numbers
-
     def numbers(self, given: str | float, option: str) -> Floats:
         if not isinstance(given, str):
             return np.full(self.n_rows, float(given))
-        return self._parse(given, self.column(given, option).values)
+        return measured_numbers(self.origin, given, self.column(given, option).values)
 
     def values(self, name: str, option: str) -> tuple[Floats, Ints]:
         """A cell such as <5 is a limit."""
         column = self.column(name, option)
         if column.values.dtype.kind not in "OSU":
-            return self._parse(name, column.values), np.zeros(self.n_rows, int)
+            return measured_numbers(self.origin, name, column.values), np.zeros(self.n_rows, int)
         text = self._text(column)
         bare = np.array([cell.lstrip("<≤>≥= ") for cell in text], object)
-        return self._parse(name, bare), np.array([_SIDES.get(cell[:1], 0) for cell in text], int)
+        return measured_numbers(self.origin, name, bare), np.array(
+            [_SIDES.get(cell[:1], 0) for cell in text], int
+        )
 
     def _text(self, column: Column) -> list[str]:
         return list(np.where(np.ma.getmaskarray(column.values), "", labels(column)))
@@ -161,7 +152,7 @@ class _Sheet:
         if name is None:
             return np.zeros(self.n_rows, bool)
         cells = [_FLAGS.get(cell.lower(), cell) for cell in self._text(self.column(name, option))]
-        numbers = np.nan_to_num(self._parse(name, np.array(cells, object)))
+        numbers = np.nan_to_num(measured_numbers(self.origin, name, np.array(cells, object)))
         self.refuse(~np.isin(numbers, (0, 1)), f"{option} needs {name} to be 1 or 0 in each row.")
         return numbers == 1
 

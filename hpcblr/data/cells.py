@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hpcblr.base import Bools, Floats, Ints
+from hpcblr.base import Bools, Floats, InputError, Ints
 
 SPREADSHEET_ERROR = r"#(?:N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)"
+MISSING_MARKS = (-99.0, -99.9, -99.99, -999.0, -9999.0)
 _MISSING = re.compile(rf"|-+|\.\.\.|n/?a|null|none|indef|{SPREADSHEET_ERROR}", re.IGNORECASE)
 # Typeset minus signs come with tables copied from papers, and D exponents with Fortran.
 _SPELLINGS = str.maketrans("−Dd", "-ee")
@@ -90,3 +91,14 @@ def to_numbers(values: NDArray[Any]) -> tuple[Floats, Bools]:
                 unreadable[row] = not _MISSING.fullmatch(text)
     numbers[missing] = np.nan
     return numbers, unreadable & ~missing
+
+
+def measured_numbers(origin: Origin, name: str, values: NDArray[Any]) -> Floats:
+    """A column of a catalogue, with NaN for what is missing or marked as missing."""
+    numbers, unreadable = to_numbers(values)
+    for row in np.flatnonzero(unreadable)[:1]:
+        raise InputError(
+            f"{origin.at(row)}: {name} is {str(values[row])!r}, which is not a number. "
+            "Write plain numbers, with errors in their own columns and nan for a missing value."
+        )
+    return np.where(np.isin(numbers, MISSING_MARKS), np.nan, numbers)

@@ -9,7 +9,7 @@ import numpy as np
 from hpcblr.base import Bools, Floats, InputError, Ints
 from hpcblr.data import units
 from hpcblr.data.assignment import assign
-from hpcblr.data.cells import Cells, Column
+from hpcblr.data.cells import MISSING_MARKS, Cells, Column
 from hpcblr.data.limits import MAX_POINTS
 from hpcblr.data.rows import Rows, rows_of
 from hpcblr.data.xray_sources import COUNTS, VariabilitySource
@@ -43,7 +43,7 @@ def count_curve(cells: Cells, source: VariabilitySource, notes: list[str]) -> Co
     exposure, ratio = _exposure(rows, source, notes), _area_ratio(rows, source)
     counts = values["counts"]
     background = values.get("background_counts", np.zeros(len(counts)))
-    absent = [-99, -999, -9999, *source.missing]
+    absent = [*MISSING_MARKS, *source.missing]
     usable = rows.in_range.copy()
     for fault, applies in {
         "marked in the mask column": rows.flagged,

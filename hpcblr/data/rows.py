@@ -11,7 +11,7 @@ from hpcblr.base import Bools, Floats, InputError
 from hpcblr.data import units
 from hpcblr.data.arrays import as_rows, columns_of
 from hpcblr.data.assignment import assign
-from hpcblr.data.cells import Cells, Column, Origin, to_numbers
+from hpcblr.data.cells import MISSING_MARKS, Cells, Column, Origin, to_numbers
 from hpcblr.data.files import read_cells
 from hpcblr.data.filters import selected
 from hpcblr.data.layout import Expected
@@ -19,8 +19,6 @@ from hpcblr.data.readings import record
 from hpcblr.data.roles import Roles, is_magnitude
 from hpcblr.data.sources import Source
 from hpcblr.data.times import check_days, dates_as_mjd, with_time_unit
-
-_MISSING_FLUX = (-99.0, -99.9, -99.99, -999.0, -9999.0)
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ def rows_of(cells: Cells, source: Source, roles: Roles, max_rows: int, notes: li
         given["time"] = replace(given["time"], unit=columns["time"].unit)
     values = {role: _numbers(role, column, origin, flagged) for role, column in columns.items()}
     for role in values.keys() & {"flux", "error", "ivar", "variance"}:
-        marks = (*source.missing, *(_MISSING_FLUX if role == "flux" else ()))
+        marks = (*source.missing, *(MISSING_MARKS if role == "flux" else ()))
         # Files in single precision hold the nearest value to a mark such as −99.9.
         with np.errstate(over="ignore"):
             values[role][np.isin(values[role], np.r_[marks, np.array(marks, np.float32)])] = np.nan

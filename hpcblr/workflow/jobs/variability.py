@@ -23,6 +23,7 @@ from hpcblr.variability.background import source_rate
 from hpcblr.variability.parameters import AMPLITUDES, PARAMETERS
 from hpcblr.variability.relations import MassEstimator, Relation, built_in
 from hpcblr.variability.simulation import Monitoring, observe_counts, observe_fluxes, true_curve
+from hpcblr.workflow.check_data import data_notes
 from hpcblr.workflow.job import Job
 
 
@@ -85,7 +86,9 @@ class VariabilityJob(Job):
         if isinstance(curve, CountCurve):
             observed = observed_counts(curve, source.max_background, notes)
         else:
-            observed = observed_fluxes(curve, source.host_flux, source.errors, notes)
+            observed = observed_fluxes(
+                curve, source.host_flux, source.errors, notes + data_notes(curve, None)
+            )
         model = ProcessModel(seconds(curve.time), source.band, self._priors(), self.model)
         problem = Variability(observed, model, mass)
         problem.facts = {**problem.facts, "log_bolometric": self.mass.log_luminosity}
