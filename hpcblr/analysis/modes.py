@@ -4,6 +4,7 @@ Each parameter is first mapped so that its prior is a standard normal, and so a 
 edges and its units make no peaks. Each mode comes with a condition that selects it.
 """
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,8 @@ VALLEY = 0.6
 """A valley is below this share of the lower of the peaks on its two sides."""
 DOUBTFUL, SIGNIFICANT = 1.5, 2.0
 """A valley's depth in Monte Carlo errors. A run goes on while one lies between these."""
+FITTED_DIRECTION = 0.7
+"""Taken off the depth of a valley along a direction that was fitted to the same samples."""
 SMOOTHING = 0.25
 """The kernel's width over the standard deviation."""
 
@@ -49,6 +52,8 @@ def find_modes(record: Record, whole: Weighting, significance: float) -> list[Mo
             (*_valley(mode.weighting, x, LEAST_WEIGHT / mode.weight), name, x)
             for name, x in deviates.items()
         ]
+        if not any(valley[0] > significance for valley in valleys):
+            valleys = list(_tail_valleys(mode, deviates, record.header.watched))
         valleys = [valley for valley in valleys if valley[0] > significance]
         if not valleys:
             modes.append(mode)
@@ -64,6 +69,34 @@ def find_modes(record: Record, whole: Weighting, significance: float) -> list[Mo
             conditions = (*mode.conditions, f"{name} {sign}")
             pending.append(Mode(conditions, part, float(shares[0]), jackknife_error(shares)))
     return sorted(modes, key=lambda mode: -mode.weight)
+
+
+def _tail_valleys(
+    mode: Mode, deviates: Mapping[str, Floats], watched: Sequence[str]
+) -> Iterator[tuple[float, float, str, Floats]]:
+    """A minor mode can look like a long tail in each parameter, yet lie apart in several at once.
+
+    So each tail is judged along the direction that best tells it from the rest (Fisher's). If it
+    is apart, the parameter is cut where that leaves it the same weight.
+    """
+    weighting, weights = mode.weighting, mode.weighting.weights
+    table, least = np.array(list(deviates.values())), LEAST_WEIGHT / mode.weight
+    for name in (name for name in watched if name in deviates):
+        x = deviates[name]
+        low, middle, high = weighting.quantiles(x, np.array([0.16, 0.5, 0.84]))
+        for sign in (-1, 1):
+            tail = sign * (x - middle) > 1.5 * (high - low)
+            if weights @ tail < least:
+                continue
+            centres = [np.average(table, axis=1, weights=weights * side) for side in (tail, ~tail)]
+            spreads = [np.cov(table, aweights=weights * side, ddof=0) for side in (tail, ~tail)]
+            pooled = np.atleast_2d(sum(spreads))
+            score = np.linalg.lstsq(pooled, centres[0] - centres[1])[0] @ table
+            significance, place = _valley(weighting, score, least)
+            share = weights @ (score > place)
+            cut = float(weighting.quantiles(x, np.array(share if sign < 0 else 1 - share)))
+            if significance and weights @ ((score > place) & (sign * (x - cut) > 0)) > 0.8 * share:
+                yield significance - FITTED_DIRECTION, cut, name, x
 
 
 def _short(below: float, above: float, spread: float) -> float:

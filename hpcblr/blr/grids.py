@@ -10,6 +10,7 @@ from hpcblr.base import SPEED_OF_LIGHT, Floats
 
 LANES = 8
 """The kernel's rows are padded to a multiple of this."""
+MAX_CELLS = 2048
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,9 @@ class Quadrature:
     lag_growth: float = 0.075
     """The fraction by which each bin of lag is wider than the one before."""
     cell_width: float = 0.85
-    """The width of a wavelength cell over the sharpest σ that the data can show."""
-    max_cells: int = 192
+    """The width of a wavelength cell over the sharpest σ that the data can show. It shrinks
+    quickly up the ladder, since the sharp peaks of a thin ring alias in wide cells."""
+    max_modes: int = 192
 
     @classmethod
     def at(cls, fidelity: int) -> "Quadrature":
@@ -34,12 +36,12 @@ class Quadrature:
         finer = 2 ** ((fidelity - 1) / 2.5)
         return cls(
             points=cls.points * 2**fidelity // 2,
-            panels=1 + fidelity // 3,
+            panels=round(2 ** ((fidelity - 1) / 2)),
             speeds=LANES * round(cls.speeds * finer / LANES),
             shells=round(cls.shells * finer),
             lag_growth=cls.lag_growth / finer,
-            cell_width=cls.cell_width / finer**0.5,
-            max_cells=padded(cls.max_cells * finer**0.5),
+            cell_width=cls.cell_width / max(finer**1.7, finer**0.5),
+            max_modes=padded(cls.max_modes * finer**0.5),
         )
 
 
@@ -110,6 +112,7 @@ class CosineBasis:
 
     edges: Floats
     """The cells' edges, in km/s."""
+    n_modes: int
 
     @classmethod
     def covering(
@@ -119,14 +122,15 @@ class CosineBasis:
         pixel = float(np.median(bounds[1] - bounds[0]))
         margin = 2.5 * resolution[1] + pixel
         low, high = bounds[0, 0] - margin, bounds[1, -1] + margin
-        cell = quadrature.cell_width * max(resolution[0], pixel / 2)
-        return cls(
-            np.linspace(low, high, padded(min((high - low) / cell, quadrature.max_cells)) + 1)
-        )
+        span = (high - low) / max(resolution[0], pixel / 2)
+        # Modes finer than those of cells 0.6 σ wide do not survive the blur.
+        n_modes = padded(min(span / max(quadrature.cell_width, 0.6), quadrature.max_modes))
+        n_cells = padded(min(n_modes * max(0.6 / quadrature.cell_width, 1), MAX_CELLS))
+        return cls(np.linspace(low, high, n_cells + 1), n_modes)
 
     @property
     def wavenumbers(self) -> Floats:
-        return np.pi * np.arange(len(self.edges) - 1) / (self.edges[-1] - self.edges[0])
+        return np.pi * np.arange(self.n_modes) / (self.edges[-1] - self.edges[0])
 
     @property
     def wavelength_ratios(self) -> Floats:
@@ -142,4 +146,5 @@ class CosineBasis:
     def from_cells(self) -> Floats:
         """(cells, modes): amplitudes per km/s from the flux in each cell, undoing the binning."""
         width = self.edges[1] - self.edges[0]
-        return np.linalg.inv(self.averages(self.edges[:-1], self.edges[1:]) * width)
+        modes = self.averages(self.edges[:-1], self.edges[1:])  # orthogonal, as in a DCT
+        return modes.T / (modes**2).sum(axis=1) / width

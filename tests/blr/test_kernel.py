@@ -216,3 +216,11 @@ def test_the_walk_and_the_arrays_see_the_same_likelihood(problem):
     np.testing.assert_array_equal(
         state.particles.log_l, problem.log_likelihood(state.particles.x, 0)
     )
+
+
+def test_a_thin_ring_converges_up_the_ladder():
+    problem = c.model(*c.observations(pixels=24, half_width=6000), resolution=500)
+    ring = {"theta_i": 83, "theta_o": 3, "F": 0.97, "mu": 8, "log_mass": 6.4, "f_ellip": 0.8}
+    values = c.values_at(problem, **ring)
+    expected = c.oracle(problem, values, 2**19)
+    assert c.error(problem.forward(5).spectra(values), expected) < 0.1

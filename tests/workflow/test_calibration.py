@@ -93,3 +93,20 @@ def test_scan_in_temperature(tiny_result, cli):
     ]
     assert widths[-1] > 1.5 * widths[0]
     assert len(cli("summary", tiny_result, "--scan").stdout.splitlines()) == 7
+
+
+def test_a_mode_that_is_only_a_tail_in_each_parameter():
+    """It lies apart across the diagonal, while each parameter alone falls off steadily."""
+    rng, names = np.random.default_rng(0), ["a", "b"]
+    minor = rng.random(64_000) < 0.06
+    a = np.where(minor, rng.uniform(1.5, 9, len(minor)), rng.standard_normal(len(minor)))
+    b = a + 0.1 * rng.standard_normal(len(a)) + minor
+    result = hpcblr.sample(lambda x: 0.0, {name: {"normal": [0, 5]} for name in names})
+    state = result.record.state
+    state.samples = state.samples[np.sort(rng.integers(len(state.samples), size=len(a)))]
+    state.samples.columns = np.c_[a, b]
+    _, found = result.summary()["modes"]
+    assert found["weight"] == pytest.approx(0.06, abs=0.01)
+    result.record.header.watched = ["a"]
+    state.samples.columns[:, 1] = a + 0.1 * rng.standard_normal(len(a))
+    assert len(result.summary()["modes"]) == 1
