@@ -13,7 +13,7 @@ demo: install
 	"$(BIN)/mpiexec" -n 2 "$(BIN)/hpcblr" fit jobs/demo/job.toml -o build/demo.h5 --overwrite
 
 test: $(VENV)/.dev install
-	"$(BIN)/pytest" -n 2 --dist worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 "$(BIN)/pytest" -n 2 --dist worksteal $(ARGS)
 
 test-install: $(VENV)/.dev
 	tests/install $(ARGS)

@@ -15,7 +15,10 @@ from hpcblr.blr.radial import Gamma
 def test_variant_matches_clouds(variant):
     problem = c.variant(variant)
     errors, uniforms = [], cloud_uniforms(2**17, np.random.default_rng(0))
-    for values in c.varied_models(problem, 3, np.random.default_rng(0)):
+    # One spectrum averages less of the clouds' own noise away, and costs less.
+    for values in c.varied_models(
+        problem, 9 if variant == "single-epoch" else 3, np.random.default_rng(0)
+    ):
         errors.append(
             c.error(
                 problem.forward(2).spectra(values),

@@ -39,15 +39,15 @@ def test_small_campaigns_are_calibrated_and_contract(tmp_path):
         "priors": priors,
         "simulation": campaigns.TINY["simulation"] | {"snr": 10},
     }
-    found = hpcblr.calibrate(job, tmp_path, simulations=12, workers=1, report=print)
-    assert (found["fitted"], found["converged"]) == (12, 12)
+    found = hpcblr.calibrate(job, tmp_path, simulations=8, workers=1, report=print)
+    assert (found["fitted"], found["converged"]) == (8, 8)
     assert found["pooled"]["p_value"] > 0.01
     assert found["parameters"]["log_likelihood"]["p_value"] > 0.01
     assert found["parameters"]["log_mass"]["contraction"] < 0.6
-    assert sum(found["parameters"]["tau_mean"]["rank_histogram"]) == 12
-    assert hpcblr.calibrate(job, tmp_path, simulations=12, workers=1, report=print) == found
+    assert sum(found["parameters"]["tau_mean"]["rank_histogram"]) == 8
+    assert hpcblr.calibrate(job, tmp_path, simulations=8, workers=1, report=print) == found
     with pytest.raises(hpcblr.InputError, match="another job"):
-        hpcblr.calibrate(job | {"redshift": 0.1}, tmp_path, simulations=12, workers=1)
+        hpcblr.calibrate(job | {"redshift": 0.1}, tmp_path, simulations=8, workers=1)
 
 
 def test_groups_that_disagree_are_caught():

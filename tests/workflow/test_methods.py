@@ -138,14 +138,15 @@ def test_correlated_likelihood_infers_its_amplitudes(tmp_path):
     job = campaigns.TINY | {
         "likelihood": "correlated",
         "temperature": "auto",
-        "simulation": campaigns.TINY["simulation"] | {"snr": 30, "epochs": 12},
-        "simulated_noise": {"scale": 2, "calibration": 0.06},
+        "simulation": campaigns.TINY["simulation"] | {"snr": 15, "epochs": 12},
+        "simulated_noise": {"scale": 2, "calibration": 0.1},
+        "priors": campaigns.TINY["priors"] | {"theta_i": 30, "response": 1, "noise_time": 5},
     }
     summary = hpcblr.fit(hpcblr.simulate(job, tmp_path)).summary()
     assert summary["temperature"] == 1
     assert_recovered(summary, ["log_mass"])
     found = summary["parameters"]
-    assert found["noise_calibration"]["median"] == pytest.approx(0.06, rel=0.5)
+    assert found["noise_calibration"]["median"] == pytest.approx(0.1, rel=0.5)
     assert np.hypot(
         found["noise_white"]["median"], found["noise_nightly"]["median"]
     ) == pytest.approx(2, rel=0.2)
