@@ -60,7 +60,7 @@ def varied_models(problem, n, rng):
     """Prior draws, of all inclinations, whose line fills a fair part of the window."""
     while n:
         x = rng.standard_normal((1, problem.layout.n_coordinates))
-        drawn = problem.space.named(problem.space.values(x)[0])
+        drawn = problem.space.named(problem.values(x, 0)[0])
         size = np.exp(rng.uniform(0, np.log(15)))
         drawn |= {"mu": size, "r_0": size / 2, "theta_i": rng.uniform(3, 85)}
         drawn |= {"response": rng.uniform(0.5, 1.5), "narrow_fraction": 0}

@@ -62,6 +62,18 @@ class Transfer(Stage):
         relativistic: bool,
     ) -> None: ...
 
+class Epoch(Stage):
+    def __init__(
+        self,
+        index: _Index,
+        emission: Emission,
+        shells: Shells,
+        lags: Floats,
+        cell_edges: Floats,
+        relativistic: bool,
+        echoes: Echoes | None,
+    ) -> None: ...
+
 class ConditionedWalk(Stage):
     def __init__(self, index: _Index, times: Floats, flux: Floats, precision: Floats) -> None: ...
 
@@ -129,9 +141,22 @@ class CorrelatedNoise(WhiteNoise):
         self, flux: Floats, weight: Floats, to_modes: Floats, filter: NoiseFilter
     ) -> None: ...
 
+class Bearings(Stage):
+    def __init__(
+        self,
+        index: _Index,
+        size: str | None,
+        sketch: Line,
+        reference: Floats,
+        flux: Floats,
+        weight: Floats,
+        slope: Floats,
+        width: float,
+        free: Sequence[str],
+    ) -> None: ...
+
 class Ridge:
-    def __init__(self, index: _Index, low: float, high: float, size: str | None) -> None: ...
-    def __call__(self, values: Floats) -> None: ...
+    def __init__(self, bearings: Bearings, rows: Floats, coordinates: Sequence[int]) -> None: ...
 
 class Posterior:
     def __init__(
@@ -147,4 +172,5 @@ class Posterior:
     @property
     def capsule(self) -> object: ...
     def log_prior(self, x: Floats) -> float: ...
+    def values_of(self, x: Floats) -> Floats: ...
     def log_likelihood(self, values: Floats) -> float: ...

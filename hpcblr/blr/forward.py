@@ -11,8 +11,8 @@ from hpcblr.blr.native import kernel
 from hpcblr.blr.observed import Observed, pad
 from hpcblr.blr.options import ModelOptions
 from hpcblr.blr.parts import N_UNIFORMS
-from hpcblr.blr.ridge import RidgeSpace
 from hpcblr.blr.timeline import Timeline
+from hpcblr.parameters import Space
 
 SIZE_SHELLS = 160
 
@@ -28,7 +28,7 @@ class Setup:
     options: ModelOptions
     observed: Observed
     timeline: Timeline
-    space: RidgeSpace
+    space: Space
     widths: list[str]
 
     @property
@@ -55,37 +55,18 @@ class Forward:
 
     def __init__(self, setup: Setup, quadrature: Quadrature) -> None:
         space, timeline, observed = setup.space, setup.timeline, setup.observed
-        index, bounds, shares = space.index, observed.bounds, observed.shares
-        self.n_pixels, dynamics = len(shares), setup.options.dynamics
-        if observed.spectra is None:
-            # One cell and one mode hold all the flux, and the angles have no velocities to resolve.
+        index, dynamics = space.index, setup.options.dynamics
+        self.n_pixels = observed.flux.shape[1]
+        if observed.spectra is None:  # the angles have no velocities to resolve
             points, n_speeds = _points(max(quadrature.points // 8, 256)), LANES
-            ratios = np.exp(np.r_[bounds[0], np.full(LANES, bounds[1, 0])] / SPEED_OF_LIGHT)
-            wavenumbers, to_modes, to_pixels = np.zeros(LANES), np.eye(LANES), np.eye(LANES, 1)
         else:
             points, n_speeds = _points(quadrature.points * dynamics.effort), quadrature.speeds
-            basis = CosineBasis.covering(bounds, setup.likely_resolution(), quadrature)
-            ratios, wavenumbers, to_modes = (
-                basis.wavelength_ratios,
-                basis.wavenumbers,
-                basis.from_cells(),
-            )
-            to_pixels = basis.averages(*bounds) * (bounds[1] - bounds[0]) / shares
-
         angles = kernel.Angles(
             index, dynamics.compiled(space, points[3:]), points[:3], quadrature.panels, n_speeds
         )
         self.emission = kernel.Emission(index, angles)
-        profile = setup.options.radial.compiled(space, timeline.outer_radius)
-        # A steep emissivity lights up gas over many more decades of radius.
-        n_shells = quadrature.shells * (2 if setup.options.emissivity else 1)
-        self.shells = kernel.Shells(index, profile, n_shells)
-        self._thin_shells = kernel.Shells(index, profile, SIZE_SHELLS)
-        edges = lag_edges(2 * timeline.outer_radius, timeline.step, quadrature.lag_growth)
-        lags = (edges[:-1] + edges[1:]) / 2
-        transfer = kernel.Transfer(
-            index, self.emission, self.shells, lags, ratios, dynamics.relativistic
-        )
+        self._profile = setup.options.radial.compiled(space, timeline.outer_radius)
+        self._thin_shells = kernel.Shells(index, self._profile, SIZE_SHELLS)
 
         self.walk = kernel.ConditionedWalk(index, timeline.nodes, timeline.flux, timeline.precision)
         self.continuum = kernel.Continuum(self.walk, len(index), not timeline.observed)
@@ -94,20 +75,47 @@ class Forward:
             trends = timeline.trends(observed.time, setup.options.trend)
             places = [index[f"trend_{n + 1}"] for n in range(len(trends))]
             driver = kernel.Driver(index, self.continuum, places, trends)
-        echoes = kernel.Echoes(driver, timeline.nodes, observed.time, edges)
+        edges = lag_edges(2 * timeline.outer_radius, timeline.step, quadrature.lag_growth)
+        self._lags = (edges[:-1] + edges[1:]) / 2
+        self.echoes = kernel.Echoes(driver, timeline.nodes, observed.time, edges)
+        self.shells, self.instrument, self.line = self.view(setup, quadrature, self.echoes)
+
+    def view(
+        self, setup: Setup, quadrature: Quadrature, echoes: kernel.Echoes | None
+    ) -> tuple[kernel.Shells, kernel.Instrument, kernel.Line]:
+        """The stages that turn this gas into spectra on the pixels of `setup`.
+
+        One spectrum may have no `echoes`, for a steady continuum.
+        """
+        index, observed = setup.space.index, setup.observed
+        bounds, shares = observed.bounds, observed.shares
+        if observed.spectra is None:  # one cell and one mode hold all the flux
+            ratios = np.exp(np.r_[bounds[0], np.full(LANES, bounds[1, 0])] / SPEED_OF_LIGHT)
+            wavenumbers, to_modes, to_pixels = np.zeros(LANES), np.eye(LANES), np.eye(LANES, 1)
+        else:
+            basis = CosineBasis.covering(bounds, setup.likely_resolution(), quadrature)
+            ratios, wavenumbers = basis.wavelength_ratios, basis.wavenumbers
+            to_modes = basis.from_cells()
+            to_pixels = basis.averages(*bounds) * (bounds[1] - bounds[0]) / shares
+
+        # A steep emissivity lights up gas over many more decades of radius.
+        n_shells = quadrature.shells * (2 if setup.options.emissivity else 1)
+        shells = kernel.Shells(index, self._profile, n_shells)
+        gas = index, self.emission, shells, self._lags, ratios, setup.options.dynamics.relativistic
+        if echoes is None or len(observed.time) == 1:
+            reverberation = kernel.Product(kernel.Epoch(*gas, echoes), to_modes)
+        elif len(observed.time) < len(self._lags) / 2:  # the cheaper order of the two products
+            reverberation = kernel.Product(kernel.Product(echoes, kernel.Transfer(*gas)), to_modes)
+        else:
+            reverberation = kernel.Product(echoes, kernel.Product(kernel.Transfer(*gas), to_modes))
 
         widths = [index[name] for name in setup.widths]
-        self.instrument = kernel.Instrument(
-            index, widths, setup.from_oiii, wavenumbers, bounds, 1 / shares, padded(self.n_pixels)
+        instrument = kernel.Instrument(
+            index, widths, setup.from_oiii, wavenumbers, bounds, 1 / shares, padded(len(shares))
         )
-        if len(observed.time) < len(lags) / 2:  # the cheaper order of the two products
-            reverberation = kernel.Product(kernel.Product(echoes, transfer), to_modes)
-        else:
-            reverberation = kernel.Product(echoes, kernel.Product(transfer, to_modes))
         usable = pad(observed.usable_shares) if observed.masked else None
-        self.line = kernel.Line(
-            index, reverberation, self.instrument, pad(to_pixels), pad(shares), usable
-        )
+        line = kernel.Line(index, reverberation, instrument, pad(to_pixels), pad(shares), usable)
+        return shells, instrument, line
 
     def spectra(self, values: Floats) -> Floats:
         """(epochs, pixels), in units of the data's mean flux density."""

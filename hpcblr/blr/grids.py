@@ -10,7 +10,6 @@ from hpcblr.base import SPEED_OF_LIGHT, Floats
 
 LANES = 8
 """The kernel's rows are padded to a multiple of this."""
-MAX_CELLS = 2048
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Quadrature:
     """The width of a wavelength cell over the sharpest σ that the data can show. It shrinks
     quickly up the ladder, since the sharp peaks of a thin ring alias in wide cells."""
     max_modes: int = 192
+    max_cells: int = 192
 
     @classmethod
     def at(cls, fidelity: int) -> "Quadrature":
@@ -36,12 +36,13 @@ class Quadrature:
         finer = 2 ** ((fidelity - 1) / 2.5)
         return cls(
             points=cls.points * 2**fidelity // 2,
-            panels=round(2 ** ((fidelity - 1) / 2)),
+            panels=math.ceil(2 ** ((fidelity - 1) / 2)),
             speeds=LANES * round(cls.speeds * finer / LANES),
             shells=round(cls.shells * finer),
             lag_growth=cls.lag_growth / finer,
             cell_width=cls.cell_width / max(finer**1.7, finer**0.5),
             max_modes=padded(cls.max_modes * finer**0.5),
+            max_cells=padded(cls.max_cells * max(finer, finer**0.5)),
         )
 
 
@@ -125,7 +126,7 @@ class CosineBasis:
         span = (high - low) / max(resolution[0], pixel / 2)
         # Modes finer than those of cells 0.6 σ wide do not survive the blur.
         n_modes = padded(min(span / max(quadrature.cell_width, 0.6), quadrature.max_modes))
-        n_cells = padded(min(n_modes * max(0.6 / quadrature.cell_width, 1), MAX_CELLS))
+        n_cells = padded(min(n_modes * max(0.6 / quadrature.cell_width, 1), quadrature.max_cells))
         return cls(np.linspace(low, high, n_cells + 1), n_modes)
 
     @property

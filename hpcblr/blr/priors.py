@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 
 from hpcblr.base import InputError
@@ -10,10 +11,9 @@ from hpcblr.blr.noise import noise_priors
 from hpcblr.blr.observed import Observed
 from hpcblr.blr.options import ModelOptions
 from hpcblr.blr.radial import schwarzschild_radius
-from hpcblr.blr.ridge import RidgeSpace
 from hpcblr.blr.timeline import Timeline
 from hpcblr.data import EpochWidths, Spectra
-from hpcblr.parameters import CATALOGUE, Distribution, Layout, Parameter, Prior, restrict
+from hpcblr.parameters import CATALOGUE, Distribution, Layout, Parameter, Prior, Space, restrict
 from hpcblr.parameters.priors import log_uniform, normal
 
 Overrides = Mapping[str, Prior | list[Prior]]
@@ -21,8 +21,11 @@ Overrides = Mapping[str, Prior | list[Prior]]
 SHARES = ("f_ellip", "q_inflow")
 """Parameters of the dynamics that only mix populations, and so are cheap to change."""
 CONTINUUM = ("continuum_mean", "continuum_tau", "continuum_sigma_hat")
-STRATA = {"theta_i": (4.0, 8.0, 14.0, 25.0, 45.0), "f_flow": (0.5,)}
-"""Rival solutions differ in inclination or in the direction of flow, so all are kept in view."""
+STRATA = {"theta_i": (4.0, 8.0, 14.0, 25.0, 45.0), "f_flow": (0.5,), "F": (0.04,)}
+"""Rival solutions differ in inclination, in the direction of flow, or in whether gas reaches the
+centre, so all are kept in view."""
+FREE_STRATA = {"continuum_sigma_hat": (0.025,)}
+"""A free continuum that varies more than this reshapes the line, and the walk must slow down."""
 UNRESOLVED = dict.fromkeys(
     ["log_mass", "line_shift", "resolution", "narrow_width", "narrow_fraction"], 0.0
 )
@@ -110,18 +113,21 @@ def set_up(
     for name, width in per_epoch.items():
         parameters[name] = CATALOGUE[name.partition("[")[0]]
         priors[name] = _physical(name, parameters[name], width)
-    space = RidgeSpace(priors, len(timeline.nodes), options.radial.scale)
+    space = Space(priors, len(timeline.nodes))
 
     def count(names: Collection[str]) -> int:
         return len(set(names).intersection(space.free))
 
     strata = tuple(
         (space.free.index(name), space.deviates(name, edges))
-        for name, edges in STRATA.items()
+        for name, edges in (STRATA | ({} if timeline.observed else FREE_STRATA)).items()
         if name in space.free and observed.spectra is not None
     )
     series = (count(per_epoch), len(timeline.nodes))
     layout = Layout(tuple(map(count, tiers)), count(CONTINUUM), series, strata)
+    if not timeline.observed:
+        joint = (*layout.joint[:-1], layout.joint[-1] + layout.separate)
+        layout = replace(layout, joint=joint, separate=0)
     setup = Setup(options, observed, timeline, space, list(per_epoch) or ["resolution"])
     return setup, layout, {name: p for name, p in parameters.items() if name not in hidden}
 

@@ -1,31 +1,73 @@
-"""Coordinates in which the ridge of constant line width is straight."""
+"""Coordinates in which the ridge of constant line width and centre is straight."""
 
-from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
 
 from hpcblr.base import Floats
+from hpcblr.blr.forward import Forward, Setup
+from hpcblr.blr.grids import Quadrature
 from hpcblr.blr.native import kernel
-from hpcblr.parameters import Distribution, Prior, Space
+from hpcblr.blr.observed import Observed, pad
+from hpcblr.data import Spectra
+
+SLIDING = ("log_mass", "line_shift")
+N_PIXELS = 32
+SKETCH = Quadrature(shells=12, max_modes=N_PIXELS)
 
 
-class RidgeSpace(Space):
-    """With a uniform prior on the mass, its coordinate stands for the line's width.
+def ridge(setup: Setup, forward: Forward) -> kernel.Ridge | None:
+    """cython_src/blr/kernel/ridge.pxi has the shift."""
+    space, spectra = setup.space, setup.observed.spectra
+    free = [name for name in SLIDING if name in space.free]
+    if spectra is None or not free:
+        return None
+    mean = Observed.of(_mean_spectrum(spectra))
+    coarse = replace(setup, observed=mean, widths=setup.widths[:1])
+    sketch = forward.view(coarse, SKETCH, None if setup.timeline.observed else forward.echoes)[2]
 
-    cython_src/blr/kernel/ridge.pxi has the shift. `size` names the radial profile's scale.
-    """
+    medians = space.values(np.zeros((1, len(space.places))))[0]
+    held = [space.index[n] for n in (*SLIDING, "line_flux", "narrow_width", setup.widths[0])]
+    reference = np.full(len(space.index), np.nan)
+    reference[held] = medians[held]
+    reference[space.index["line_flux"]] = 1
+    flux, error, speeds = mean.flux[0] / mean.mean_flux, mean.error[0], mean.bounds.mean(axis=0)
+    slope = np.r_[0, 1 / (speeds[2:] - speeds[:-2]), 0]
+    bearings = kernel.Bearings(
+        space.index,
+        setup.options.radial.scale,
+        sketch,
+        reference,
+        pad(flux),
+        pad(error.min() / error),
+        pad(slope),
+        _width(flux, mean.bounds),
+        free,
+    )
+    coordinates = [space.free.index(name) if name in free else -1 for name in SLIDING]
+    return kernel.Ridge(bearings, space.rows, coordinates)
 
-    def __init__(self, priors: Mapping[str, Prior], n_latent: int, size: str | None) -> None:
-        super().__init__(priors, n_latent)
-        self.size = size
 
-    @property
-    def ridge(self) -> kernel.Ridge | None:
-        mass = self.priors["log_mass"]
-        if not isinstance(mass, Distribution) or mass.shape != "uniform":
-            return None
-        return kernel.Ridge(self.index, mass.low, mass.high, self.size)
+def _mean_spectrum(spectra: Spectra) -> Spectra:
+    """Over all epochs, in at most N_PIXELS groups of those pixels that have data."""
+    weights = spectra.error**-2.0
+    seen = np.flatnonzero(weights.any(axis=0))
+    groups = np.arange(len(seen)) * min(N_PIXELS, len(seen)) // len(seen)
+    total, flux = (
+        np.bincount(groups, a.sum(axis=0)[seen]) for a in (weights, weights * spectra.flux)
+    )
+    wavelength = np.bincount(groups, spectra.wavelength[seen]) / np.bincount(groups)
+    return Spectra(
+        spectra.time[:1],
+        wavelength,
+        flux[None] / total,
+        total[None] ** -0.5,
+        spectra.rest_wavelength,
+    )
 
-    def values(self, x: Floats) -> Floats:
-        values = self.prior_quantiles(x)
-        if ridge := self.ridge:
-            ridge(values)
-        return values
+
+def _width(flux: Floats, bounds: Floats) -> float:
+    """The σ of a Gaussian with the same quartiles, in km/s."""
+    total = np.r_[0, np.cumsum(np.maximum(flux, 1e-6) * (bounds[1] - bounds[0]))]
+    quartiles = np.interp([0.25, 0.75], total / total[-1], np.r_[bounds[0, 0], bounds[1]])
+    return float(np.ptp(quartiles)) / 1.349

@@ -17,6 +17,7 @@ from hpcblr.blr.observed import Observed
 from hpcblr.blr.options import ModelOptions
 from hpcblr.blr.pictures import pictures
 from hpcblr.blr.priors import Overrides, set_up
+from hpcblr.blr.ridge import ridge
 from hpcblr.blr.temperature import residual_temperature
 from hpcblr.blr.timeline import Timeline
 from hpcblr.methods.problem import FINER, Problem
@@ -63,7 +64,8 @@ class LineModel(Problem):
             "model.outer_radius": timeline.outer_radius,
             "likelihood": choices.likelihood,
         }
-        trials = self.quantities(np.outer([-0.5, 0, 1], np.ones(self.layout.n_coordinates)), 0)
+        x = np.outer([-0.5, 0, 1], np.ones(self.layout.n_coordinates))
+        trials = self.quantities(self.space.values(x), 0)
         self.columns = list(trials)
         varying = [name for name in WATCHED if name in trials and np.ptp(trials[name]) > 0]
         self.watched = varying or self.space.free[: self.layout.n_saved]
@@ -91,7 +93,7 @@ class LineModel(Problem):
                     forward.line,
                     noise,
                     self.prior_factor(forward),
-                    space.ridge,
+                    ridge(self.setup, forward),
                 ),
             )
         return self._built[fidelity]
@@ -106,17 +108,21 @@ class LineModel(Problem):
         """ln of the prior's factor at one row of coordinates."""
         return self._build(0)[1].log_prior(x)
 
+    def values(self, x: Floats, fidelity: int) -> Floats:
+        return self._build(fidelity)[1].values_of(np.ascontiguousarray(x, float))
+
     def log_likelihood_at(self, values: Floats, fidelity: int) -> Floats:
         posterior = self._build(fidelity)[1]
         return np.array([posterior.log_likelihood(row) for row in values])
 
     def measure(self, x: Floats, log_l: Floats, fidelity: int) -> tuple[Floats, Floats]:
-        columns = np.array(list(self.quantities(x, fidelity).values()))
-        return self.log_likelihood(x, fidelity + FINER), columns.T
+        values = self.values(x, fidelity)
+        columns = np.array(list(self.quantities(values, fidelity).values()))
+        return self.log_likelihood_at(values, fidelity + FINER), columns.T
 
-    def quantities(self, x: Floats, fidelity: int) -> dict[str, Floats]:
-        """The free parameters and what derives from them, for each row of coordinates."""
-        values, forward = self.space.values(x), self.forward(fidelity)
+    def quantities(self, values: Floats, fidelity: int) -> dict[str, Floats]:
+        """The free parameters and what derives from them, for each row of values."""
+        forward = self.forward(fidelity)
         p = {name: values[:, place] for name, place in self.space.index.items()}
         found = {name: p[name] for name in self.space.free[: self.layout.n_saved]}
         if "resolution" not in p:
@@ -142,7 +148,8 @@ class LineModel(Problem):
         if self._noise_modes:
             return 1.0
         flux, error = self.observed.flux, self.observed.error
-        residuals = ((flux - self.model_spectra(v, fidelity)) / error for v in self.space.values(x))
+        models = (self.model_spectra(values, fidelity) for values in self.values(x, fidelity))
+        residuals = ((flux - model) / error for model in models)
         return residual_temperature(residuals, np.isfinite(error).mean(), local_temperature)
 
     def data(self) -> dict[str, Labelled]:
@@ -157,8 +164,8 @@ class LineModel(Problem):
         }
 
     def draws(self, x: Floats, fidelity: int, rng: np.random.Generator) -> dict[str, Labelled]:
-        values, forward = self.space.values(x), self.forward(fidelity)
-        quantities = self.quantities(x, fidelity)
+        values, forward = self.values(x, fidelity), self.forward(fidelity)
+        quantities = self.quantities(values, fidelity)
         few = values[: max(MAX_SPECTRA_VALUES // self.observed.flux.size, 1)]
         continua = self.continuum_unit * np.array([forward.continuum(v) for v in values])
         found = {

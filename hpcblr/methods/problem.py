@@ -44,9 +44,13 @@ class Problem(ABC):
     def log_likelihood_at(self, values: Floats, fidelity: int) -> Floats:
         """For each row of the values that `space` describes."""
 
+    def values(self, x: Floats, fidelity: int) -> Floats:
+        """The values that each row of coordinates stands for, in a walk at this fidelity."""
+        return self.space.values(x)
+
     def log_likelihood(self, x: Floats, fidelity: int) -> Floats:
         """For each row of coordinates."""
-        return self.log_likelihood_at(self.space.values(x), fidelity)
+        return self.log_likelihood_at(self.values(x, fidelity), fidelity)
 
     def predict(self, values: Floats, fidelity: int) -> dict[str, Labelled]:
         """The forward model for each row of values, along the first axis of each array."""
@@ -54,7 +58,7 @@ class Problem(ABC):
 
     def values_at(self, points: Mapping[str, Floats]) -> Floats:
         """Rows of values for a scan. What `points` leaves out is at its prior's median."""
-        middle = self.space.prior_quantiles(np.zeros((1, self.layout.n_coordinates)))
+        middle = self.space.values(np.zeros((1, self.layout.n_coordinates)))
         values = middle.repeat(len(next(iter(points.values()))), axis=0)
         for name, column in points.items():
             if name not in self.space.index:

@@ -29,7 +29,7 @@ def observe(
     flux = noise.added_to(clean, observed, rng)
 
     truth = {name: p[name] for name in model.parameters if name in p and "[" not in name}
-    truth |= {name: float(column[0]) for name, column in model.quantities(x, 3).items()}
+    truth |= {name: float(column[0]) for name, column in model.quantities(values[None], 3).items()}
     # A fit measures the line's flux against the mean of the data that it is given.
     truth["line_flux"] *= model.mean_flux / replace(observed, flux=flux).mean_flux
     truth["log_likelihood"] = float(-np.sum(((flux - clean) / observed.error) ** 2) / 2)

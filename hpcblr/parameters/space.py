@@ -65,10 +65,6 @@ class Space:
         self.template = np.r_[fixed, np.zeros(n_latent)]
 
     def values(self, x: Floats) -> Floats:
-        """All values (samples, values) from coordinates (samples, coordinates)."""
-        return self.prior_quantiles(x)
-
-    def prior_quantiles(self, x: Floats) -> Floats:
         """Each value at the quantile of its prior that x has in the standard normal."""
         values = self.template[None].repeat(len(x), axis=0)
         n_free = len(self.free)

@@ -13,21 +13,21 @@ class Proposer:
         log_shares: Floats,
         means: Floats,
         factors: Floats,
-        inverses: Floats,
+    ) -> None: ...
+
+class Levels:
+    def __init__(
+        self,
+        thresholds: Floats,
+        log_weights: Floats,
+        log_boosts: Floats,
+        guides: Sequence[int],
+        edges: Sequence[Sequence[float]],
     ) -> None: ...
 
 class Walker:
     def __init__(
-        self,
-        capsule: object,
-        proposer: Proposer,
-        move_odds: Floats,
-        thresholds: Floats,
-        log_weights: Floats,
-        band_odds: Floats,
-        log_boosts: Floats,
-        guides: Sequence[int],
-        edges: Sequence[Sequence[float]],
+        self, capsule: object, levels: Levels, proposer: Proposer, move_odds: Floats
     ) -> None: ...
     def walk(
         self, generator: np.random.Generator, start: Floats, n_records: int, thin: int

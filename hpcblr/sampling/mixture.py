@@ -5,7 +5,7 @@ import numpy as np
 from hpcblr.base import Bools, Floats, Ints
 
 ITERATIONS = 6
-SHRINKAGE = 4
+SHRINKAGE = 8
 """The pooled covariance counts as this many samples for each dimension."""
 
 

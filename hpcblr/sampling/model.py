@@ -30,6 +30,8 @@ class Model(Protocol):
 class Team(Protocol):
     """Processes that each hold a copy of the model."""
 
+    size: int
+
     def map(
         self, function: Callable[[Any, Any, Item], Output], common: Any, items: Sequence[Item]
     ) -> list[Output]:

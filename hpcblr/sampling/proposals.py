@@ -12,6 +12,9 @@ from hpcblr.sampling.mixture import fit_mixture
 
 COMPONENTS = 8
 ARCHIVE = 128
+ACCEPTANCE = 0.3
+WINDOW_ACCEPTANCE = 0.5
+"""Higher, since many windows of a series hardly change the likelihood."""
 
 
 class Kind(IntEnum):
@@ -31,15 +34,16 @@ def move_table(layout: Layout) -> tuple[Ints, Floats]:
     """Rows of (kind, start, stop), and how often each is tried."""
     d, moves = layout.n_joint, []
     if d:
-        moves += [(Kind.MIXTURE, 0, d, 5.0), (Kind.JUMP, 0, d, 2.0)]
-        moves += [(Kind.SINGLE, 0, d, 0.8), (Kind.DIFFERENTIAL, 0, d, 0.3)]
+        moves += [(Kind.MIXTURE, 0, d, 5.0), (Kind.JUMP, 0, d, 1.5), (Kind.DIFFERENTIAL, 0, d, 0.3)]
         starts = np.unique(np.cumsum(layout.joint))
-        moves += [(Kind.MIXTURE, start, d, 1.2) for start in starts if 0 < start < d]
+        moves += [(Kind.MIXTURE, start, d, 1.8) for start in starts if 0 < start < d]
     if layout.separate:
-        moves += [(kind, d, layout.n_saved, 0.25) for kind in (Kind.SINGLE, Kind.DIFFERENTIAL)]
+        moves.append((Kind.DIFFERENTIAL, d, layout.n_saved, 0.3))
+    singly = 4 if len(layout.joint) > 1 else 0.8  # tiers make most of them cheap
+    moves += [(Kind.SINGLE, i, i + 1, singly / layout.n_saved) for i in range(layout.n_saved)]
     start = layout.n_saved
     for length in filter(None, layout.series):
-        moves.append((Kind.WINDOW, start, start + length, 1.6))
+        moves.append((Kind.WINDOW, start, start + length, 2.0))
         start += length
     table = np.array(moves, float)
     return table[:, :3].astype(np.intc), table[:, 3]
@@ -77,16 +81,22 @@ class Proposals:
     def join(cls, bands: list["Proposals"]) -> "Proposals":
         return cls(*(np.concatenate([getattr(b, f.name) for b in bands]) for f in fields(cls)))
 
-    def tune(self, tally: Ints) -> None:
-        """Nudge each step toward 30 % acceptance, given (bands, moves, [tried, accepted])."""
-        tried, accepted = tally[..., 0], tally[..., 1]
+    def tune(self, outcomes: Ints, layout: Layout) -> None:
+        """Nudge each step toward its acceptance, given the outcomes of some walks.
+
+        A stratum that was seldom tried follows the others.
+        """
+        tally = np.bincount(outcomes.ravel(), minlength=2 * self.steps.size)
+        accepted = tally[1::2].reshape(self.steps.shape)
+        tried = tally[::2].reshape(self.steps.shape) + accepted
+        wanted = np.where(
+            move_table(layout)[0][:, :1] == Kind.WINDOW, WINDOW_ACCEPTANCE, ACCEPTANCE
+        )
+        excess = accepted - wanted * tried
+        common = excess.sum(axis=2, keepdims=True) / (tried.sum(axis=2, keepdims=True) + 30)
         self.steps = np.clip(
-            self.steps * np.exp(2.5 * (accepted - 0.3 * tried) / (tried + 30)), 1e-4, 2
+            self.steps * np.exp(2.5 * (excess + 30 * common) / (tried + 30)), 1e-4, 2
         )
 
     def compiled(self, moves: Ints) -> Proposer:
-        transposed = np.ascontiguousarray(self.factors.swapaxes(2, 3))
-        inverses = np.triu(np.linalg.inv(transposed))
-        return Proposer(
-            moves, self.steps, self.archive, self.log_shares, self.means, transposed, inverses
-        )
+        return Proposer(moves, self.steps, self.archive, self.log_shares, self.means, self.factors)

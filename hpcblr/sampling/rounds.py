@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from hpcblr.base import Floats, Ints
-from hpcblr.sampling._walk import Walker
+from hpcblr.sampling._walk import Levels, Walker
 from hpcblr.sampling.levels import band_weights, shell_of
 from hpcblr.sampling.model import Model, Team
 from hpcblr.sampling.proposals import move_table
 from hpcblr.sampling.state import Points, Samples, State
 from hpcblr.sampling.strata import stratum_of
+
+Party = tuple[Ints, Floats]
+"""Some particles of one group, and their positions."""
 
 
 def stream(seed: int, round: int, *key: int) -> np.random.Generator:
@@ -28,64 +30,72 @@ class Plan:
         self.thresholds, self.proposals = state.thresholds, state.proposals
         self.log_weights = band_weights(state.log_visits, state.log_x)
         self.log_boosts = state.log_boosts
-        self._walkers: dict[int, Walker] = {}
 
-    def walker(self, model: Model, particle: int) -> Walker:
-        group = particle % len(self.proposals)
-        if group not in self._walkers:
-            self._walkers[group] = self.new_walker(model, group, move_table(model.layout)[1])
-        return self._walkers[group]
-
-    def new_walker(self, model: Model, group: int, move_odds: Floats) -> Walker:
+    def walker(self, model: Model, group: int, move_odds: Floats | None = None) -> Walker:
+        moves, usual_odds = move_table(model.layout)
+        strata = model.layout.strata
+        guides, edges = [guide for guide, _ in strata], [row for _, row in strata]
         return Walker(
             model.capsule(self.fidelity),
-            self.proposals[group].compiled(move_table(model.layout)[0]),
-            move_odds.cumsum(),
-            self.thresholds,
-            self.log_weights,
-            softmax(self.log_weights, axis=1).cumsum(axis=1),
-            self.log_boosts,
-            [coordinate for coordinate, _ in model.layout.strata],
-            [edges for _, edges in model.layout.strata],
+            Levels(self.thresholds, self.log_weights, self.log_boosts, guides, edges),
+            self.proposals[group].compiled(moves),
+            usual_odds if move_odds is None else move_odds,
         )
 
 
 @dataclass(frozen=True)
-class Journey:
-    end: Floats
+class Journeys:
+    """Those of some particles of one group."""
+
+    ends: Floats
     records: Points
-    tally: Ints
+    outcomes: Ints
     calls: int
 
 
-def _walk(model: Model, plan: Plan, item: tuple[int, Floats]) -> Journey:
-    particle, start = item
-    x, log_l, tally, calls = plan.walker(model, particle).walk(
-        stream(plan.seed, plan.round, particle), start, plan.n_records, plan.thin
-    )
+def _walk(model: Model, plan: Plan, party: Party) -> Journeys:
+    particles, starts = party
+    walker, parts, calls = plan.walker(model, particles[0] % len(plan.proposals)), [], 0
+    for particle, start in zip(particles, starts, strict=True):
+        rng = stream(plan.seed, plan.round, particle)
+        x, log_l, outcomes, n_calls = walker.walk(rng, start, plan.n_records, plan.thin)
+        measured = model.measure(x, log_l, plan.fidelity) if plan.measured else ()
+        saved = x[:, : model.layout.n_saved].copy()
+        parts.append((x[-1:].copy(), outcomes, saved, log_l, *measured))
+        calls += n_calls
+    ends, outcomes, x, log_l, *measures = map(np.concatenate, zip(*parts, strict=True))
     boosts = plan.log_boosts[shell_of(log_l, plan.thresholds), stratum_of(x, model.layout)]
-    records = Points(
-        x[:, : model.layout.n_saved].astype(np.float32),
+    records = (Samples if plan.measured else Points)(
+        x.astype(np.float32),
         log_l,
         np.exp(-boosts),
-        np.full(len(x), particle, np.int32),
+        particles.repeat(plan.n_records).astype(np.int32),
         np.full(len(x), plan.round, np.int32),
+        *measures,
     )
-    if plan.measured:
-        exact_log_l, columns = model.measure(x, log_l, plan.fidelity)
-        records = Samples(**vars(records), exact_log_l=exact_log_l, columns=columns)
-    return Journey(x[-1], records, tally, calls)
+    return Journeys(ends, records, outcomes, calls)
 
 
-def walk_round(
-    state: State, team: Team, n_records: int, thin: int
-) -> tuple[list[Points], list[Ints]]:
-    """Move the particles. Returns each one's records, and each group's tally of moves."""
-    journeys = team.map(_walk, Plan(state, n_records, thin), list(enumerate(state.particles.x)))
-    state.particles = Points.join(*(journey.records[-1:] for journey in journeys))
-    state.particles.x = np.array([journey.end for journey in journeys])
+def walk_round(state: State, team: Team, n_records: int, thin: int) -> tuple[Points, Ints]:
+    """Move the particles. Returns their records in order, and a row of outcomes for each."""
+    # A rank takes as few groups as it can, since it must prepare each one's proposals.
+    n_groups, n = len(state.proposals), len(state.particles)
+    order = np.argsort(np.arange(n) % n_groups, kind="stable")
+    shares = np.array_split(order, min(team.size, n))
+    splits = (np.split(s, np.flatnonzero(np.diff(s % n_groups)) + 1) for s in shares)
+    parties: list[list[Party]] = [[(p, state.particles.x[p]) for p in split] for split in splits]
+    done = team.map(_walk_each, Plan(state, n_records, thin), parties)
+
+    journeys = [journey for share in done for journey in share]
+    records = journeys[0].records.join(*(journey.records for journey in journeys))
+    records = records[np.argsort(records.particle, kind="stable")]
+    state.particles = Points.join(records[n_records - 1 :: n_records])
+    state.particles.x = np.concatenate([journey.ends for journey in journeys])[np.argsort(order)]
     state.round += 1
     state.calls += sum(journey.calls for journey in journeys)
-    groups = len(state.proposals)
-    tallies = [np.sum([j.tally for j in journeys[g::groups]], axis=0) for g in range(groups)]
-    return [journey.records for journey in journeys], tallies
+    outcomes = np.concatenate([journey.outcomes for journey in journeys]).reshape(n, -1)
+    return records, outcomes[np.argsort(order)]
+
+
+def _walk_each(model: Model, plan: Plan, parties: list[Party]) -> list[Journeys]:
+    return [_walk(model, plan, party) for party in parties]

@@ -13,7 +13,7 @@ from hpcblr.sampling.model import Model, Team
 from hpcblr.sampling.proposals import ARCHIVE, Proposals, move_table
 from hpcblr.sampling.rounds import stream, walk_round
 from hpcblr.sampling.state import Points, Samples, State
-from hpcblr.sampling.weights import GROUPS, kept_samples, shell_counts
+from hpcblr.sampling.weights import GROUPS, SETTLING_PERIODS, kept_samples, shell_counts
 
 SCOUTS_PER_PARTICLE = 12
 SCOUTS_PER_SHELL = 600
@@ -30,6 +30,7 @@ def start(model: Model, seed: int, n_particles: int) -> State:
     scouts = replace(snapshots, x=snapshots.x[:, : layout.n_saved])
     columns = np.empty((0, len(model.columns)))
     draws = rng.standard_normal((ARCHIVE + 8 * layout.n_joint, layout.n_saved))
+    steps = np.full((len(move_table(layout)[0]), strata.n_strata(layout)), 0.5)
     return State(
         seed=seed,
         particles=particles,
@@ -37,13 +38,13 @@ def start(model: Model, seed: int, n_particles: int) -> State:
         log_x=np.zeros(1),
         log_visits=np.zeros(1),
         log_boosts=np.zeros((1, strata.n_strata(layout))),
-        proposals=[Proposals.learn(layout, draws, np.full(len(move_table(layout)[0]), 0.5))],
+        proposals=[Proposals.learn(layout, draws, steps)],
         scouts=scouts,
         snapshots=snapshots,
         samples=Samples(**vars(scouts), exact_log_l=scouts.log_l, columns=columns),
         period_starts=np.empty(0, int),
         decay=np.empty((0, 1)),
-        thin=5 * _stride(layout),
+        thin=4 * _stride(layout),
     )
 
 
@@ -58,27 +59,28 @@ def build_round(state: State, team: Team, layout: Layout) -> None:
         state.building, state.proposals = True, state.proposals[:1]
         _aim_at_top(state, layout)
         _restart_particles(state, layout, np.arange(len(state.particles)))
-    records, tallies = walk_round(state, team, SCOUTS_PER_PARTICLE, 2 * _stride(layout) // 3)
-    found = Points.join(*records)
-    state.proposals[0].tune(tallies[0])
+    found, outcomes = walk_round(state, team, SCOUTS_PER_PARTICLE, max(_stride(layout) // 3, 3))
+    state.proposals[0].tune(outcomes, layout)
     _keep_snapshots(state)
 
     state.scouts = Points.join(state.scouts, found)
     recent = state.scouts[state.scouts.round >= state.round - 4]
     top = recent[recent.log_l >= state.thresholds[-1]]
     # If the top level stays nearly empty, its few points are the best guide that there is.
-    enough = len(top) >= len(found) / 4 or (len(top) and top.round[0] <= state.round - 4)
+    wanted = min(len(found) / 4, SCOUTS_PER_SHELL / 2)
+    enough = len(top) >= wanted or (len(top) and top.round[0] <= state.round - 4)
     if enough and (level := levels.next_level(top.log_l, top.unboost)):
         state.thresholds = np.r_[state.thresholds, level[0]]
         state.log_x = np.r_[state.log_x, state.log_x[-1] + level[1]]
         state.decay = np.pad(state.decay, [(0, 0), (0, 1)], constant_values=1)
-    state.scouts = state.scouts.latest(state.thresholds, max(SCOUTS_PER_SHELL, len(found) // 2))
+    state.scouts = state.scouts.latest(state.thresholds, SCOUTS_PER_SHELL)
     _aim_at_top(state, layout)
     n_levels = len(state.thresholds)
     behind = n_levels - levels.shell_of(state.particles.log_l, state.thresholds)
     _restart_particles(state, layout, np.flatnonzero(behind > 4 * levels.BACKTRACK))
     n_bands = levels.n_bands(n_levels)
-    learn(state, team, range(max(n_bands - 2, 0), n_bands))
+    if state.round % 2 or n_bands > len(state.proposals[0].steps):
+        learn(state, team, range(max(n_bands - 2, 0), n_bands))
 
 
 def _aim_at_top(state: State, layout: Layout) -> None:
@@ -90,19 +92,20 @@ def refine(state: State, fidelity: int) -> None:
     """Walk on a more exact likelihood. The thresholds still serve, but the samples only scout."""
     state.scouts, state.samples = state.seen, state.samples[:0]
     state.period_starts, state.decay = state.period_starts[:0], state.decay[:0]
-    state.fidelity, state.period_end = fidelity, 0
+    state.fidelity, state.period_end, state.proposals = fidelity, 0, state.proposals[:1]
 
 
 def sample_round(state: State, team: Team, layout: Layout, temperature: float) -> None:
     """Walk through all levels, mostly those that carry the posterior at this temperature."""
     if state.building or state.at_period_end:
         _begin_period(state, team, layout, temperature)
-    n_records = max(1, 20 * max(_stride(layout), 15) // state.thin)
-    records, tallies = walk_round(state, team, n_records, state.thin)
-    state.samples = Samples.join(state.samples, *records)
-    if state.round == state.period_starts[-1] + 1:
-        for proposals, tally in zip(state.proposals, tallies, strict=True):
-            proposals.tune(tally)
+    n_steps = max(12 * _stride(layout), 6 * len(state.thresholds), 300)
+    n_records = max(1, round(n_steps / state.thin))
+    records, outcomes = walk_round(state, team, n_records, state.thin)
+    state.samples = Samples.join(state.samples, records)
+    if state.round == state.period_starts[-1] + 1 or len(state.period_starts) <= SETTLING_PERIODS:
+        for group, proposals in enumerate(state.proposals):
+            proposals.tune(outcomes[group :: len(state.proposals)], layout)
     _keep_snapshots(state)
 
 
@@ -127,10 +130,11 @@ def _begin_period(state: State, team: Team, layout: Layout, temperature: float) 
     state.decay = np.r_[state.decay, [np.r_[np.exp(-np.diff(log_w)), 1]]]
     state.period_starts = np.r_[state.period_starts, state.round]
     state.period_end = state.round + 2 ** len(state.period_starts)
+    if len(state.period_starts) > SETTLING_PERIODS and len(state.proposals) == 1:
+        state.proposals = state.proposals * GROUPS
     learn(state, team, range(levels.n_bands(len(state.thresholds))))
     if state.building:
         state.building = False
-        state.proposals = [Proposals.join(state.proposals) for _ in range(GROUPS)]
         _restart_particles(state, layout, np.arange(len(state.particles)))
 
 
@@ -162,7 +166,7 @@ def _restart_particles(state: State, layout: Layout, which: Ints) -> None:
 
 def shell_posterior(state: State, temperature: float) -> Floats:
     """Roughly, the posterior's share of each shell. It needs no samples, only scouts."""
-    seen = state.seen
+    seen = state.heights
     log_weights = seen.log_masses(state.thresholds, state.log_x) + seen.log_l / temperature
     shells = levels.shell_of(seen.log_l, state.thresholds)
     return np.bincount(shells, levels.normalised(log_weights), len(state.thresholds))
@@ -195,7 +199,7 @@ def depth(state: State, temperature: float) -> float:
     """By how many e-folds the evidence exceeds the most that the deepest level could hold."""
     if state.direct:
         return np.inf
-    seen = state.seen
+    seen = state.heights
     top = seen.log_l[seen.log_l >= state.thresholds[-1]]
     if not np.isfinite(top).any():
         return -np.inf

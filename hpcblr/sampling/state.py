@@ -1,6 +1,6 @@
 """Everything that a run has learnt. With the model, it determines every later round."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -91,3 +91,8 @@ class State:
     def seen(self) -> Points:
         """Scouts and samples together, for estimates that need not be exact."""
         return Points.join(self.scouts, self.samples)
+
+    @property
+    def heights(self) -> Points:
+        """As `seen`, without the positions, which are most of its bytes."""
+        return Points.join(*(replace(p, x=p.x[:, :0]) for p in (self.scouts, self.samples)))

@@ -16,7 +16,7 @@ from hpcblr.sampling.levels import shell_of
 from hpcblr.sampling.state import Points
 
 BUILDING = (0.75, 3e-4)
-SAMPLING = (0.35, 1e-3)
+SAMPLING = (0.45, 1e-3)
 """(power, floor): a stratum with a share p is boosted by (p + floor)^−power."""
 
 

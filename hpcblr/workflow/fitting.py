@@ -1,6 +1,7 @@
 """The ways to start a fit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,10 +28,16 @@ class Interrupted(KeyboardInterrupt):
 
 def fit_job(team: Team, job: Job, control: Control) -> Result:
     """For the leader of a team."""
+    team.map(_preload, None, [job.slow_imports] * team.size)  # or the ranks would take turns
     problem = job.problem()
     team.share(problem)
     task = Task(problem, job.sampler, job.temperature, job.name, job.method, job.toml(), job.truth)
     return run(team, task, control)
+
+
+def _preload(model: None, _: None, modules: Sequence[str]) -> None:
+    for module in modules:
+        import_module(module)
 
 
 def fit(

@@ -6,7 +6,7 @@ from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from pkgutil import iter_modules
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import tomli_w
@@ -43,6 +43,9 @@ class SamplerOptions(Section):
 
 
 class Job(Section):
+    slow_imports: ClassVar[tuple[str, ...]] = ()
+    """Modules that every rank of a fit will need."""
+
     name: str = ""
     method: str = "reverberation"
     redshift: float = Field(gt=-0.01, le=20)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -24,6 +24,8 @@ DERIVED = ("r_mean", "r_median", "r_min", "sigma_r", "tau_mean", "tau_median", "
 
 
 class LineJob(Job):
+    slow_imports: ClassVar[tuple[str, ...]] = ("scipy.stats.qmc", "hpcblr.methods.line_model")
+
     likelihood: Likelihood = "white"
     model: ModelOptions = Field(default_factory=ModelOptions)
     priors: dict[str, PriorField] = Field(default={})

@@ -8,13 +8,16 @@ from hpcblr.parallel import Team
 from hpcblr.sampling import sampler
 from hpcblr.store.record import Record
 
-BUILDING_ERROR = 0.8
-SAMPLING_ERROR = 1.3
+STARTING_ERRORS = (0.55, 0.75, 0.95, 1.05, 1.05)
+RUNNING_ERROR = 1.3
 """The most scatter in ln L / T that the walk's quadrature may have. The weights correct it, and a
-change while sampling costs the samples, so more is allowed then."""
+change while sampling costs the samples, so sampling starts with some to spare. The low rungs cost
+little to climb."""
+OUTLIER = 3.0
+"""A larger error counts as this. A rare draw loses its weight, which costs less than a rung."""
 
 
-def review(record: Record, problem: Problem, team: Team) -> None:
+def review(record: Record, problem: Problem, team: Team, starting: bool = False) -> None:
     header, state = record.header, record.state
     if header.automatic_temperature:
         # From below the posterior, where the residuals are closer to those of the best fit.
@@ -25,22 +28,24 @@ def review(record: Record, problem: Problem, team: Team) -> None:
         header.temperature = found
     if not problem.max_fidelity:
         return
-    x, local = sampler.ensemble(state, header.temperature, 64)
-    allowed = BUILDING_ERROR if state.building else SAMPLING_ERROR
-    allowed *= max(local, header.temperature)
-    while (
-        state.fidelity < problem.max_fidelity and _scatter(team, x, state.fidelity, FINER) > allowed
-    ):
+    x, local = sampler.ensemble(state, header.temperature, 128)
+    values, scale = problem.values(x, state.fidelity), max(local, header.temperature)
+    while state.fidelity < problem.max_fidelity:
+        allowed = scale * (STARTING_ERRORS[state.fidelity] if starting else RUNNING_ERROR)
+        errors = _errors(team, values, state.fidelity, FINER)
+        if np.clip(errors - np.median(errors), -OUTLIER * scale, OUTLIER * scale).std() <= allowed:
+            break
         sampler.refine(state, state.fidelity + 1)
     if not state.building:
-        header.numerical_error = _scatter(team, x[:32], state.fidelity + FINER, 2)
+        header.numerical_error = float(_errors(team, values[:32], state.fidelity + FINER, 2).std())
 
 
-def _scatter(team: Team, x: Floats, fidelity: int, finer: int) -> float:
-    errors = np.array(team.map(_error, (fidelity, fidelity + finer), list(x)))
-    return float(errors[np.isfinite(errors)].std())
+def _errors(team: Team, values: Floats, fidelity: int, finer: int) -> Floats:
+    errors = np.array(team.map(_error, (fidelity, fidelity + finer), list(values)))
+    finite: Floats = errors[np.isfinite(errors)]
+    return finite
 
 
-def _error(problem: Problem, fidelities: tuple[int, int], x: Floats) -> float:
-    coarse, fine = (float(problem.log_likelihood(x[None], f)[0]) for f in fidelities)
+def _error(problem: Problem, fidelities: tuple[int, int], values: Floats) -> float:
+    coarse, fine = (float(problem.log_likelihood_at(values[None], f)[0]) for f in fidelities)
     return coarse - fine

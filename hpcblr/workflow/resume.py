@@ -18,6 +18,9 @@ from hpcblr.store.record import Header, Record, data_differences
 from hpcblr.store.result_file import read_record
 from hpcblr.workflow.job import SamplerOptions
 
+WALK_VERSION = 1
+"""Raise it when coordinates or moves change their meaning: such a run cannot be continued."""
+
 
 @dataclass(frozen=True)
 class Task:
@@ -36,7 +39,7 @@ def open_record(task: Task, output: Path | None, overwrite: bool) -> Record:
     problem, options = task.problem, task.sampler
     if not problem.layout.n_saved:
         raise InputError("Every parameter is fixed, so there is nothing to fit.")
-    setup = {"method": task.method, **problem.settings}
+    setup = {"method": task.method, "walk_version": WALK_VERSION, **problem.settings}
     header = Header(
         name=task.name,
         method=task.method,

@@ -32,7 +32,7 @@ from hpcblr.workflow.resume import Task, open_record
 OUT_OF_TIME = ("received", "reached the time limit")
 """How the reasons to stop begin, if running the same command again gets further."""
 N_DRAWS = 100
-REVIEW_EVERY = 8
+REVIEW_EVERY = 16
 MAX_SAMPLES = 100_000
 SAMPLES_PER_ESS = 50
 """Beyond both, the samples are thinned. That bounds a checkpoint's size, however long the run."""
@@ -84,6 +84,7 @@ class _Run:
         self.cpu_offset = self.header.cpu_seconds - team.status()[0]
         self.next_save = time.monotonic() + control.checkpoint_every
         self.ess, self.waiting_for, self.first_fidelity = 0.0, "", self.state.fidelity
+        self.depths: dict[tuple[int, int, float], float] = {}
 
     def to_the_end(self) -> None:
         first_round, caught = self.state.round, None
@@ -112,12 +113,12 @@ class _Run:
         if self.problem.direct:
             direct.advance(self.record, self.problem, self.team)
             return
-        if not state.building and self._too_shallow():
+        if not state.building and self._verdict_due() and self._too_shallow():
             sampler.build_round(state, self.team, layout)
             return
         if state.building:
             if state.round and (self._deep_enough() or state.round % REVIEW_EVERY == 0):
-                review(self.record, self.problem, self.team)
+                review(self.record, self.problem, self.team, self._deep_enough())
             if not state.round or not self._deep_enough():
                 sampler.build_round(state, self.team, layout)
                 self._refuse_if_hopeless()
@@ -133,7 +134,11 @@ class _Run:
         return len(self.state.samples) > max(MAX_SAMPLES, wanted, 100 * len(self.state.particles))
 
     def _depth(self) -> float:
-        return sampler.depth(self.state, self.header.temperature)
+        state = self.state
+        key = state.round, state.fidelity, self.header.temperature
+        if key not in self.depths:
+            self.depths = {key: sampler.depth(state, self.header.temperature)}
+        return self.depths[key]
 
     def _deep_enough(self) -> bool:
         return self._depth() >= self.task.sampler.depth
@@ -148,10 +153,17 @@ class _Run:
                 f"The likelihood is zero at all {self.state.calls} points tried. Check the priors."
             )
 
+    def _verdict_due(self) -> bool:
+        """A verdict costs more as the samples grow, so it is asked for less often."""
+        state = self.state
+        if state.direct:
+            return not state.round % (1 + state.round // 50)
+        rounds = state.round - state.period_starts[0]
+        return bool(state.at_period_end or not rounds % (1 + rounds // 20))
+
     def _converged(self) -> bool:
         state = self.state
-        # A verdict costs more as the samples grow, so it is asked for less often.
-        if state.building or state.round % (1 + state.round // 50) or self._too_shallow():
+        if state.building or not self._verdict_due() or self._too_shallow():
             return False
         if state.at_period_end:
             return False  # the temperature is about to be reviewed, or has been changed

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
 
 from hpcblr.base import SPEED_OF_LIGHT
 from hpcblr.blr.clouds import cloud_uniforms, draw_clouds
@@ -130,7 +129,7 @@ def test_corners_of_the_prior_are_finite(problem, corner):
     x[0, :25] = corner
     assert np.isfinite(problem.log_likelihood(x, 0)).all()
     assert np.isfinite(problem.log_prior(x[0]))
-    assert np.isfinite(list(problem.quantities(x, 0).values())).all()
+    assert np.isfinite(list(problem.quantities(problem.values(x, 0), 0).values())).all()
 
 
 def test_edges_of_the_physical_ranges_are_finite(problem):
@@ -187,27 +186,6 @@ def test_builds_agree(build, problem, tmp_path):
     subprocess.run([sys.executable, "-c", script, tmp_path / "s.npy"], env=environment, check=True)
     found = problem.forward(1).spectra(c.values_at(problem))
     assert c.error(np.load(tmp_path / "s.npy"), found) < 0.005
-
-
-def test_ridge_keeps_the_mass_prior_and_steadies_the_line_width(problem):
-    x = np.random.default_rng(0).standard_normal((4000, problem.layout.n_coordinates))
-    values, index = problem.space.values(x), problem.space.index
-    for part in (values[:, index["theta_i"]] < 40, values[:, index["mu"]] > 3):
-        masses = values[part, index["log_mass"]]
-        assert stats.kstest(masses, stats.uniform(4.444, 9.223 - 4.444).cdf).pvalue > 0.01
-
-    def width(mapping, theta):
-        x = np.zeros((1, problem.layout.n_coordinates))
-        for name, value in {"theta_i": theta, "theta_o": theta, "mu": 10}.items():
-            x[0, problem.space.free.index(name)] = problem.space.deviates(name, (value,))[0]
-        return np.sqrt(
-            np.cov(np.arange(60), aweights=problem.forward(1).spectra(mapping(x)[0])[0].clip(0))
-        )
-
-    assert width(problem.space.values, 15) == pytest.approx(
-        width(problem.space.values, 40), rel=0.1
-    )
-    assert width(problem.space.prior_quantiles, 15) < 0.6 * width(problem.space.prior_quantiles, 40)
 
 
 def test_the_walk_and_the_arrays_see_the_same_likelihood(problem):

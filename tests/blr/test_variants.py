@@ -39,7 +39,7 @@ def test_corners_of_the_prior_are_finite(variant):
     x[:, problem.layout.n_saved :] /= 10
     assert not np.isnan(problem.log_likelihood(x, 0)).any()
     assert not np.isnan([problem.log_prior(row) for row in x]).any()
-    assert np.isfinite(list(problem.quantities(x, 0).values())).all()
+    assert np.isfinite(list(problem.quantities(problem.values(x, 0), 0).values())).all()
 
 
 def test_2012_orbits_are_bound_and_become_circular():

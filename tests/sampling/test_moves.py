@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import softmax
 
 from hpcblr.parameters import Layout
 from hpcblr.sampling import levels
-from hpcblr.sampling._walk import Callback, Walker
+from hpcblr.sampling._walk import Callback, Levels, Walker
 from hpcblr.sampling.proposals import Kind, Proposals, move_table
 
 LAYOUT = Layout((2, 1), 1, (2,))
@@ -42,21 +41,14 @@ def test_move_is_invariant(move):
     rng = np.random.default_rng(move)
     log_weights = levels.band_weights(np.zeros(8), -0.4 * np.arange(8))
     lopsided = np.r_[rng.normal(-0.7, 0.9, (600, 4)), rng.normal(1, 0.5, (200, 4))]
-    steps = np.full(len(MOVES), 0.6)
+    steps = np.full((len(MOVES), 2), [0.4, 1.2])
     proposals = Proposals.join([Proposals.learn(LAYOUT, lopsided * s, steps) for s in (1.3, 0.9)])
     target = Callback(6, log_likelihood)
-    odds = (np.arange(len(MOVES)) >= move) * 1.0
-    bands = softmax(log_weights, axis=1).cumsum(axis=1)
     walker = Walker(
         target.capsule,
+        Levels(THRESHOLDS, log_weights, BOOSTS, [1], [[0.3]]),
         proposals.compiled(MOVES),
-        odds,
-        THRESHOLDS,
-        log_weights,
-        bands,
-        BOOSTS,
-        [1],
-        [[0.3]],
+        1.0 * (np.arange(len(MOVES)) == move),
     )
     starts, fresh = exact_draws(3000, log_weights, rng), exact_draws(12000, log_weights, rng)
     ends = np.array([walker.walk(rng, start, 1, 12)[0][0] for start in starts])

@@ -8,6 +8,51 @@ cdef enum:
     A_BINS = 256  # tabulated values of the interpolating polynomials, per panel
 
 
+ctypedef struct Grid:
+    # Where a and s fall among the histograms' bins.
+    float a_middle, a_scale, s_middle, s_scale
+    int last_bin, n_speeds
+
+
+ctypedef struct Bins:
+    # Offsets in bytes, which spares the scattering loop any arithmetic.
+    unsigned int a[BLOCK]  # into `basis`
+    unsigned int forward[BLOCK]  # into a histogram, for b
+    unsigned int backward[BLOCK]  # and for −b
+
+
+cdef inline void find_bins(
+    Grid grid, const float* a, const float* b, const Velocities* v, Bins* out
+) noexcept nogil:
+    cdef float centre, offset, last_bin = grid.last_bin, last_speed = grid.n_speeds - 1, zero = 0
+    cdef unsigned int k, start, per_panel = A_BINS, n_speeds = grid.n_speeds, size = sizeof(lanes)
+    cdef int i
+    for i in range(BLOCK):
+        k = <int>min(max(grid.a_middle + grid.a_scale * a[i], zero), last_bin)
+        out.a[i], start = k % per_panel * size, k // per_panel * n_speeds
+        centre = grid.s_middle - grid.s_scale * v.radial[i] * a[i]
+        offset = grid.s_scale * (v.turbulent[i] - v.tangential[i] * b[i])
+        out.forward[i] = size * (start + <int>min(max(centre + offset, zero), last_speed))
+        out.backward[i] = size * (start + <int>min(max(centre - offset, zero), last_speed))
+
+
+cdef inline void scatter(
+    const Bins* bins, const float* weight, const char* basis, char* histogram
+) noexcept nogil:
+    cdef lanes share
+    cdef lanes* forward
+    cdef lanes* backward
+    cdef Py_ssize_t group, i
+    for group in range(BLOCK // 4):
+        for i in range(4 * group, 4 * group + 4):
+            share = (<const lanes*>(basis + bins.a[i]))[0]
+            if weight:
+                share = weight[i] * share
+            forward, backward = <lanes*>(histogram + bins.forward[i]), <lanes*>(histogram + bins.backward[i])
+            forward[0] = forward[0] + share
+            backward[0] = backward[0] + share
+
+
 cdef class Angles(Stage):
     """Histograms (populations, panels, speeds, LANES) of (a, s) above the mid-plane.
 
@@ -31,10 +76,8 @@ cdef class Angles(Stage):
         legendre = np.polynomial.legendre
         nodes = legendre.leggauss(LANES)[0]
         bins = (2 * np.arange(A_BINS) + 1.0) / A_BINS - 1
-        self.basis = singles(
-            legendre.legvander(bins, LANES - 1)
-            @ np.linalg.inv(legendre.legvander(nodes, LANES - 1))
-        )
+        polynomials = np.linalg.inv(legendre.legvander(nodes, LANES - 1))
+        self.basis = singles(legendre.legval(bins, polynomials).T)
         self.nodes = ((2 * np.arange(n_panels)[:, None] + 1 + nodes) / n_panels - 1).ravel()
         self.size = dynamics.n_populations * n_panels * n_speeds * LANES
         inputs = [self.theta_i, self.theta_o, self.gamma, *dynamics.inputs]
@@ -73,20 +116,14 @@ cdef class Angles(Stage):
         cdef float a[BLOCK]
         cdef float b[BLOCK]
         cdef Velocities v
-        cdef int a_bin[BLOCK]
-        cdef int panel_start[BLOCK]
-        cdef int forward[BLOCK]
-        cdef int backward[BLOCK]
-        cdef int n_speeds = self.n_speeds, size = self.n_panels * n_speeds
-        cdef int last_speed = n_speeds - 1, last_bin = self.n_panels * A_BINS - 1
-        cdef float a_middle = 0.5 * (last_bin + 1), a_scale = a_middle / self.projection(values)
+        cdef Bins bins
         cdef float reach = self.dynamics.prepare(values, self.projection(values))
-        cdef float s_middle = 0.5 * n_speeds, s_scale = s_middle / reach
-        cdef float centre, offset
-        cdef const lanes* basis = <const lanes*>&self.basis[0, 0]
+        cdef float a_middle = 0.5 * self.n_panels * A_BINS, s_middle = 0.5 * self.n_speeds
+        cdef Grid grid = Grid(a_middle, a_middle / self.projection(values), s_middle, s_middle / reach,
+                              self.n_panels * A_BINS - 1, self.n_speeds)
+        cdef const char* basis = <const char*>&self.basis[0, 0]
         cdef lanes* histogram
-        cdef lanes share
-        cdef int block, population, i, k, j
+        cdef int block, population, i
 
         memset(out, 0, self.size * sizeof(float))
         (<float*>out)[self.size] = reach
@@ -94,105 +131,12 @@ cdef class Angles(Stage):
             v.radial[i], v.tangential[i], v.turbulent[i], v.weight[i] = 0, 1, 0, 1
         for block in range(self.n_points // BLOCK):
             self.project(values, block * BLOCK, a, b)
-            for i in range(BLOCK):
-                k = min(max(<int>(a_middle + a_scale * a[i]), 0), last_bin)
-                a_bin[i], panel_start[i] = k % A_BINS, k // A_BINS * n_speeds
             for population in range(self.dynamics.n_populations):
                 self.dynamics.fill(values, population, block * BLOCK, &v)
-                for i in range(BLOCK):
-                    centre = s_middle - s_scale * v.radial[i] * a[i]
-                    offset = s_scale * (v.turbulent[i] - v.tangential[i] * b[i])
-                    forward[i] = panel_start[i] + min(max(<int>(centre + offset), 0), last_speed)
-                    backward[i] = panel_start[i] + min(max(<int>(centre - offset), 0), last_speed)
-                histogram = <lanes*>out + population * size
-                for i in range(BLOCK):
-                    share, k, j = v.weight[i] * basis[a_bin[i]], forward[i], backward[i]
-                    histogram[k] = histogram[k] + share
-                    histogram[j] = histogram[j] + share
+                find_bins(grid, a, b, &v, &bins)
+                histogram = <lanes*>out + population * self.n_panels * self.n_speeds
+                if self.dynamics.weighted:
+                    scatter(&bins, v.weight, basis, <char*>histogram)
+                else:
+                    scatter(&bins, NULL, basis, <char*>histogram)
         return 0
-
-
-cdef class Emission(Stage):
-    """Emitted weight (panels, speeds + 2, LANES) at each node of a, cumulated along s.
-
-    The populations are mixed, and weighted by ξ and by W = ½ + κa (Pancoast 2014, eq. 6).
-    """
-
-    cdef Angles angles
-    cdef float[:, ::1] mixed
-    cdef int kappa, xi
-
-    def __init__(self, index, Angles angles):
-        self.angles, self.kappa, self.xi = angles, index["kappa"], index["xi"]
-        self.mixed = aligned((2, angles.n_panels * angles.n_speeds * LANES))
-        Stage.__init__(
-            self, [self.kappa, self.xi, *angles.dynamics.share_inputs], [angles],
-            (angles.n_panels, angles.n_speeds + 2, LANES),
-        )
-
-    cdef int compute(self, const double* values, void* out) except -1 nogil:
-        cdef const float* histograms = <float*>self.angles.get(values)
-        cdef float* above = &self.mixed[0, 0]
-        cdef float* both = &self.mixed[1, 0]
-        cdef int size = self.mixed.shape[1], n_speeds = self.angles.n_speeds, population, panel, i
-        cdef float share, xi = values[self.xi]
-        cdef double tilt = values[self.kappa] * self.angles.projection(values)
-        cdef float weight[LANES]
-        cdef lanes* total
-        cdef lanes running
-
-        memset(above, 0, size * sizeof(float))
-        for population in range(self.angles.dynamics.n_populations):
-            share = self.angles.dynamics.share(values, population) / (2 * self.angles.n_points)
-            for i in range(size):
-                above[i] += share * histograms[i]
-            histograms += size
-        # Reversing the whole array changes the signs of both a and s.
-        for i in range(size):
-            both[i] = (<float>2 - xi) * above[i] + xi * above[size - 1 - i]
-        for panel in range(self.angles.n_panels):
-            for i in range(LANES):
-                weight[i] = 0.5 + tilt * self.angles.nodes[panel * LANES + i]
-            total = <lanes*>out + panel * (n_speeds + 2)
-            running = total[0]
-            for i in range(n_speeds):
-                running = running + (<lanes*>weight)[0] * (<lanes*>both)[panel * n_speeds + i]
-                total[i + 1] = running
-            total[n_speeds + 1] = running
-        return 0
-
-    cdef double mean_delay(self, const double* values) except? -1 nogil:
-        """The mean of 1 − a."""
-        cdef const float* totals = <float*>self.get(values)
-        cdef int rows = self.angles.n_speeds + 2, node
-        cdef double total = 0, moment = 0, weight
-        for node in range(self.angles.nodes.shape[0]):
-            weight = totals[((node // LANES + 1) * rows - 1) * LANES + node % LANES]
-            total += weight
-            moment += weight * self.angles.nodes[node]
-        return 1 - self.angles.projection(values) * moment / total
-
-    cdef void directions(
-        self, const double* values, double* weight, double* mean, int n
-    ) noexcept nogil:
-        """The emitted weight in n bins of a, summing to 1, and the mean of a in each."""
-        cdef float a[BLOCK]
-        cdef float b[BLOCK]
-        cdef double scale = 0.5 * n / self.angles.projection(values), total = 0, side, w, x
-        cdef int block, i, k, below
-        memset(weight, 0, n * sizeof(double))
-        memset(mean, 0, n * sizeof(double))
-        for block in range(min(self.angles.n_points // BLOCK, 8)):
-            self.angles.project(values, block * BLOCK, a, b)
-            for below in range(2):
-                side = values[self.xi] if below else 2 - values[self.xi]
-                for i in range(BLOCK):
-                    x = -a[i] if below else a[i]
-                    w = side * (0.5 + values[self.kappa] * x)
-                    k = min(max(<int>(0.5 * n + scale * x), 0), n - 1)
-                    weight[k] += w
-                    mean[k] += w * x
-                    total += w
-        for k in range(n):
-            mean[k] /= max(weight[k], 1e-300)
-            weight[k] /= max(total, 1e-300)

@@ -1,3 +1,10 @@
+cdef inline double decayed(double t) noexcept nogil:
+    """1 − exp(−t). Most steps are short, and there its series is exact to 1e-13."""
+    if t > 0.03:
+        return -expm1(-t)
+    return t * (1 - t * (1.0 / 2 - t * (1.0 / 6 - t * (1.0 / 24 - t * (1.0 / 120 - t * (1.0 / 720))))))
+
+
 cdef class ConditionedWalk(Stage):
     """A damped random walk given its light curve, as a backward recursion (nodes + 1, 3).
 
@@ -20,23 +27,27 @@ cdef class ConditionedWalk(Stage):
         cdef double mean = values[self.mean], tau = values[self.tau]
         cdef double stationary = values[self.sigma_hat] ** 2 * tau / 2
         cdef double level = mean, variance = stationary, log_marginal = 0
-        cdef double total, miss, loss, noise, predicted, gain
+        cdef double rate = 1 / tau, determinant = 1, inverse, miss, loss, noise, predicted, gain
         cdef Py_ssize_t i
         for i in range(self.steps.shape[0]):
             if self.precision[i] > 0:
-                total, miss = variance + 1 / self.precision[i], self.flux[i] - level
-                log_marginal -= (log(total) + miss * miss / total) / 2
-                level += variance / total * miss
-                variance /= total * self.precision[i]
-            loss = -expm1(-self.steps[i] / tau)
+                inverse, miss = 1 / (1 + variance * self.precision[i]), self.flux[i] - level
+                log_marginal -= miss * miss * self.precision[i] * inverse / 2
+                variance *= inverse
+                level += variance * self.precision[i] * miss
+                determinant *= inverse * self.precision[i]
+                if not 1e-100 < determinant < 1e100:
+                    log_marginal, determinant = log_marginal + log(determinant) / 2, 1
+            loss = decayed(self.steps[i] * rate)
             noise = stationary * loss * (2 - loss)
             predicted = (1 - loss) * (1 - loss) * variance + noise
-            gain = variance * (1 - loss) / predicted
+            inverse = variance / predicted
+            gain = (1 - loss) * inverse
             row[0] = level - gain * (level + loss * (mean - level))
-            row[1], row[2] = gain, sqrt(variance * noise / predicted)
+            row[1], row[2] = gain, sqrt(noise * inverse)
             level, variance = level + loss * (mean - level), predicted
             row += 3
-        row[0] = log_marginal
+        row[0] = log_marginal + log(determinant) / 2
         return 0
 
 
@@ -124,7 +135,7 @@ cdef class Echoes(Stage):
     cdef const double[::1] steps
     cdef const int[:, ::1] nodes
     cdef const double[:, ::1] offsets
-    cdef const double[::1] per_width
+    cdef const double[::1] per_width, per_two_steps
     cdef double[:, ::1] pieces
     cdef double[::1] integrals
 
@@ -133,7 +144,7 @@ cdef class Echoes(Stage):
         wanted = epochs[:, None] - lag_edges
         nodes = np.clip(np.searchsorted(times, wanted) - 1, 0, len(times) - 2)
         self.nodes, self.offsets = nodes.astype(np.intc), wanted - times[nodes]
-        self.per_width = 1 / np.diff(lag_edges)
+        self.per_width, self.per_two_steps = 1 / np.diff(lag_edges), 0.5 / np.diff(times)
         self.pieces, self.integrals = np.zeros((len(times), 3)), np.zeros(len(lag_edges))
         Stage.__init__(self, [], [continuum], (len(epochs) + 1, len(lag_edges)))
         for output in self.outputs:
@@ -152,7 +163,7 @@ cdef class Echoes(Stage):
         # The integral of C − 1 is a quadratic between nodes.
         for i in range(self.steps.shape[0]):
             pieces[3 * i], pieces[3 * i + 1] = area, flux[i] - 1
-            pieces[3 * i + 2] = (flux[i + 1] - flux[i]) / (2 * steps[i])
+            pieces[3 * i + 2] = (flux[i + 1] - flux[i]) * self.per_two_steps[i]
             area += ((flux[i] + flux[i + 1]) / 2 - 1) * steps[i]
         for epoch in range(self.nodes.shape[0]):
             for i in range(n_lags + 1):

@@ -13,6 +13,7 @@ cdef class Dynamics:
 
     cdef readonly object inputs, share_inputs
     cdef readonly int n_populations
+    cdef bint weighted
 
     def __init__(self, inputs=(), share_inputs=(), int n_populations=1):
         self.inputs, self.share_inputs, self.n_populations = inputs, share_inputs, n_populations
@@ -129,7 +130,7 @@ cdef class PythonDynamics(Dynamics):
     cdef int n_named
 
     def __init__(self, inputs, int n_named, function):
-        self.function, self.n_named = function, n_named
+        self.function, self.n_named, self.weighted = function, n_named, True
         Dynamics.__init__(self, inputs)
 
     cdef double prepare(self, const double* values, double projection) except? -1 nogil:

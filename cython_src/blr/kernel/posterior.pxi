@@ -12,7 +12,6 @@ cdef class Posterior:
     cdef Line line
     cdef PriorFactor factor
     cdef Ridge ridge
-    cdef double unshifted
     cdef WhiteNoise noise
     cdef const double[:, ::1] rows
     cdef const int[::1] places
@@ -25,7 +24,7 @@ cdef class Posterior:
         self.values, self.places, self.rows = values.copy(), places.astype(np.intc), rows
         self.last = np.full(len(rows), np.nan)
         self.line, self.noise, self.factor, self.ridge = line, noise, factor, ridge
-        self.stages = [line, *noise.upstream]
+        self.stages = [line, *noise.upstream, *([] if ridge is None else [ridge.bearings])]
         for stage in self.stages:
             self.stages.extend([s for s in stage.upstream if s not in self.stages])
         self.addresses = np.array([<size_t><PyObject*>stage for stage in self.stages], np.uintp)
@@ -39,6 +38,14 @@ cdef class Posterior:
     def log_prior(self, const double[::1] x):
         return _log_prior(<void*>self, &x[0])
 
+    def values_of(self, const double[:, ::1] x):
+        cdef double[:, ::1] values = np.empty((x.shape[0], self.values.shape[0]))
+        cdef Py_ssize_t row
+        for row in range(x.shape[0]):
+            self.set_values(&x[row, 0])
+            values[row] = self.values
+        return np.asarray(values)
+
     def log_likelihood(self, const double[::1] values):
         return self.at(&values[0])
 
@@ -46,17 +53,16 @@ cdef class Posterior:
         cdef double result = self.noise.log_likelihood(values, <float*>self.line.get(values))
         return result if result == result else -INFINITY  # an overflow is a hopeless model
 
-    cdef void set_values(self, const double* x) noexcept nogil:
+    cdef int set_values(self, const double* x) except -1 nogil:
         cdef Py_ssize_t n = self.last.shape[0], i
         memcpy(&self.values[self.places[n]], x + n, (self.places.shape[0] - n) * sizeof(double))
         for i in range(n):
             if x[i] != self.last[i]:
                 self.last[i] = x[i]
                 self.values[self.places[i]] = from_normal(&self.rows[i, 0], x[i])
-                if self.ridge is not None and self.places[i] == self.ridge.log_mass:
-                    self.unshifted = self.values[self.places[i]]
         if self.ridge is not None:
-            self.ridge.slide(&self.values[0], self.unshifted)
+            self.ridge.slide(x, &self.values[0])
+        return 0
 
 
 cdef double _log_prior(void* model, const double* x) except? -1 nogil:

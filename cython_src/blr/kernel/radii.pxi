@@ -2,7 +2,7 @@ cdef double SCHWARZSCHILD_SUN = 1.1401599e-10  # 2 G M_sun / c², in light-days
 
 
 cdef inline double schwarzschild_radius(double log_mass) noexcept nogil:
-    return SCHWARZSCHILD_SUN * exp(2.302585092994046 * log_mass)
+    return SCHWARZSCHILD_SUN * exp(M_LN10 * log_mass)
 
 
 ctypedef struct Extent:
@@ -22,6 +22,12 @@ cdef class Profile:
 
     cdef void inside(self, double radius, double* mass, double* moment) noexcept nogil:
         """∫ p dr and ∫ r p dr up to a radius, in any one normalisation, after `prepare`."""
+
+    cdef void inside_each(self, const double* radii, int n, double* mass, double* moment) noexcept nogil:
+        """The same for increasing radii. All but the last are within the extent's `high`."""
+        cdef int i
+        for i in range(n):
+            self.inside(radii[i], mass + i, moment + i)
 
 
 cdef class GammaProfile(Profile):
@@ -52,8 +58,36 @@ cdef class GammaProfile(Profile):
     cdef void inside(self, double radius, double* mass, double* moment) noexcept nogil:
         cdef double g = max((radius - self.start) / self.scale, 1e-300)
         mass[0] = gammainc(self.shape, g)
-        cdef double mean_g = self.shape * mass[0] - exp(self.shape * log(g) - g - self.log_gamma)
-        moment[0] = self.start * mass[0] + self.scale * mean_g
+        moment[0] = self.moment(mass[0], self.kernel(g))
+
+    cdef inline double kernel(self, double g) noexcept nogil:
+        return exp(self.shape * log(g) - g - self.log_gamma)
+
+    cdef inline double moment(self, double mass, double kernel) noexcept nogil:
+        return self.start * mass + self.scale * (self.shape * mass - kernel)
+
+    cdef void inside_each(self, const double* radii, int n, double* mass, double* moment) noexcept nogil:
+        """The incomplete gamma function's series, for all the radii at once."""
+        if self.shape > 400:
+            Profile.inside_each(self, radii, n, mass, moment)
+            return
+        cdef double* g = moment
+        cdef double term = 1, factor
+        cdef int n_terms = 0, k, i
+        for i in range(n - 1):
+            g[i], mass[i] = max((radii[i] - self.start) / self.scale, 1e-300), 1
+        while term > 1e-10:
+            n_terms += 1
+            term *= g[n - 2] / (self.shape + n_terms)
+        for k in range(n_terms, 0, -1):
+            factor = 1 / (self.shape + k)
+            for i in range(n - 1):
+                mass[i] = 1 + factor * g[i] * mass[i]
+        for i in range(n - 1):
+            factor = self.kernel(g[i])
+            mass[i] *= factor / self.shape
+            moment[i] = self.moment(mass[i], factor)
+        self.inside(radii[n - 1], mass + n - 1, moment + n - 1)
 
 
 cdef class PowerLawProfile(Profile):
@@ -140,7 +174,8 @@ cdef class Shells(Stage):
     """
 
     cdef Profile profile
-    cdef int n_shells, emissivity
+    cdef double[:, ::1] slices
+    cdef int n_shells, n_slices, emissivity
     cdef int responsivity[3]
 
     def __init__(self, index, Profile profile, int n_shells):
@@ -148,30 +183,32 @@ cdef class Shells(Stage):
         self.emissivity = index.get("emissivity_index", -1)
         self.responsivity = [index.get(n, -1) for n in ("eta_0", "eta_1", "responsivity_index")]
         weights = [place for place in [self.emissivity] + list(self.responsivity) if place >= 0]
+        # Radial weights change within a shell, so it is then summed in slices.
+        self.n_slices = 4 if weights else 1
+        self.slices = np.zeros((3, n_shells * self.n_slices))
         Stage.__init__(self, list(profile.inputs) + weights, [], (n_shells, 5), np.float64)
 
     cdef int compute(self, const double* values, void* out) except -1 nogil:
         cdef Extent extent
         self.profile.prepare(values, &extent)
-        # Radial weights change within a shell, so it is then summed in slices.
-        cdef int n_slices = 4 if self.emissivity >= 0 or self.responsivity[0] >= 0 else 1
         # Edges are even in ln r, except close to the centre, where the gas is too fast to be in
         # the window (unless it is made to shine). The first and last shells take the tails.
         cdef double origin = extent.scale * (0.02 if self.emissivity < 0 else 0)
         cdef double edge = extent.low + origin, inner = extent.inner, outer
-        cdef double step = exp(log1p((extent.high - extent.low) / edge) / (self.n_shells * n_slices))
+        cdef int n = self.slices.shape[1], i, piece
+        cdef double step = exp(log1p((extent.high - extent.low) / edge) / n)
         cdef double below = 0, moment_below = 0, total = 0, upto, moment, mass, radius
         cdef Shell* shell
-        cdef int i, piece
+        for i in range(n - 1):
+            edge *= step
+            self.slices[0, i] = edge - origin
+        self.slices[0, n - 1] = extent.outer
+        self.profile.inside_each(&self.slices[0, 0], n, &self.slices[1, 0], &self.slices[2, 0])
         for i in range(self.n_shells):
             shell = <Shell*>out + i
             shell[0] = Shell(inner, inner, 0, 0, 0)
-            for piece in range(n_slices):
-                edge *= step
-                outer = edge - origin
-                if i == self.n_shells - 1 and piece == n_slices - 1:
-                    outer = extent.outer
-                self.profile.inside(outer, &upto, &moment)
+            for piece in range(i * self.n_slices, (i + 1) * self.n_slices):
+                outer, upto, moment = self.slices[0, piece], self.slices[1, piece], self.slices[2, piece]
                 mass = max(upto - below, 1e-300)
                 radius = min(max((moment - moment_below) / mass, inner), outer)
                 if self.emissivity >= 0:

@@ -54,4 +54,4 @@ cdef class LagPrior(PriorFactor):
 
     cdef double log_density(self, const double* values) except? -1 nogil:
         cdef double lag = self.shells.mean_radius(values) * self.emission.mean_delay(values)
-        return -(log(lag / self.centre) / (2.302585092994046 * self.width)) ** 2 / 2
+        return -(log(lag / self.centre) / (M_LN10 * self.width)) ** 2 / 2

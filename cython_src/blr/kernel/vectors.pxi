@@ -3,13 +3,25 @@
 cdef extern from *:
     """
     typedef float hpcblr_lanes __attribute__((vector_size(32), aligned(4), may_alias));
+    #if defined(__AVX512F__)
+    #define HPCBLR_WIDTH 16
+    #elif defined(__AVX__)
+    #define HPCBLR_WIDTH 8
+    #else
+    #define HPCBLR_WIDTH 4
+    #endif
+    typedef float hpcblr_wide __attribute__((vector_size(4 * HPCBLR_WIDTH), aligned(4), may_alias));
     """
     # Eight floats that add and multiply as one number.
     ctypedef float lanes "hpcblr_lanes"
+    # As many as one register holds.
+    ctypedef float wide "hpcblr_wide"
+    enum: WIDTH "HPCBLR_WIDTH"
 
 cdef enum:
     LANES = 8
     BLOCK = 256  # points computed at a time, before they are scattered
+    SMALL_PRODUCT = 2_000_000  # multiplications, below which BLAS spends its time on packing
 
 cdef double RADIANS = M_PI / 180
 cdef double LIGHT_SPEED = 299792.458  # km/s
@@ -44,23 +56,56 @@ cdef inline void sin_cos(float angle, float* sine, float* cosine) noexcept nogil
     sine[0], cosine[0] = (s + s) * c, c * c - s * s
 
 
-cdef inline void multiply(
+cdef void multiply(
     const float* left, const float* right, float* out, int rows, int inner, int columns
 ) noexcept nogil:
     """out[rows, columns] = left[rows, inner] @ right[inner, columns], all row-major."""
     cdef float one = 1, zero = 0
-    sgemm("N", "N", &columns, &rows, &inner, &one, <float*>right, &columns, <float*>left, &inner,
-          &zero, out, &columns)
+    if columns < WIDTH or <long long>rows * inner * columns > SMALL_PRODUCT:
+        sgemm("N", "N", &columns, &rows, &inner, &one, <float*>right, &columns, <float*>left,
+              &inner, &zero, out, &columns)
+        return
+    # Tiles of 4 rows by 3 registers. At the edges they overlap, and compute some entries twice.
+    cdef wide tile[4][3]
+    cdef Py_ssize_t row[4]
+    cdef Py_ssize_t column[3]
+    cdef Py_ssize_t down, across, i, j, k
+    for across in range((columns - 1) // (3 * WIDTH) + 1):
+        for j in range(3):
+            column[j] = min((3 * across + j) * WIDTH, columns - WIDTH)
+        for down in range((rows + 3) // 4):
+            for i in range(4):
+                row[i] = min(4 * down + i, rows - 1)
+                for j in range(3):
+                    tile[i][j] = left[row[i] * inner] * (<const wide*>(right + column[j]))[0]
+            for k in range(1, inner):
+                for i in range(4):
+                    for j in range(3):
+                        tile[i][j] = tile[i][j] + (
+                            left[row[i] * inner + k]
+                            * (<const wide*>(right + k * columns + column[j]))[0]
+                        )
+            for i in range(4):
+                for j in range(3):
+                    (<wide*>(out + row[i] * columns + column[j]))[0] = tile[i][j]
+
+
+cdef inline float lane_sum(const lanes* vector) noexcept nogil:
+    cdef const float* t = <const float*>vector
+    return ((t[0] + t[4]) + (t[2] + t[6])) + ((t[1] + t[5]) + (t[3] + t[7]))
 
 
 cdef inline float dot(const float* left, const float* right, int n) noexcept nogil:
     """n is a positive multiple of LANES."""
-    cdef lanes total = (<const lanes*>left)[0] * (<const lanes*>right)[0]
-    cdef int i
-    for i in range(1, n // LANES):
-        total = total + (<const lanes*>left)[i] * (<const lanes*>right)[i]
-    cdef float* t = <float*>&total
-    return ((t[0] + t[4]) + (t[2] + t[6])) + ((t[1] + t[5]) + (t[3] + t[7]))
+    cdef const lanes* a = <const lanes*>left
+    cdef const lanes* b = <const lanes*>right
+    cdef int last = n // LANES - 1, i
+    cdef lanes even = a[last] * b[last], odd = <float>(last % 2) * a[0] * b[0]
+    a, b = a + last % 2, b + last % 2
+    for i in range(last // 2):
+        even, odd = even + a[2 * i] * b[2 * i], odd + a[2 * i + 1] * b[2 * i + 1]
+    even = even + odd
+    return lane_sum(&even)
 
 
 cdef object aligned(shape, dtype=np.float32):

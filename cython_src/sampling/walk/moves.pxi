@@ -1,4 +1,14 @@
-# The kinds of move; hpcblr.sampling.model.Kind describes them.
+cdef extern from *:
+    """
+    typedef float hpcblr_quad __attribute__((vector_size(16), aligned(4), may_alias));
+    """
+    # Four floats that add and multiply as one number.
+    ctypedef float quad "hpcblr_quad"
+
+cdef enum:
+    QUAD = 4
+
+# The kinds of move; hpcblr.sampling.proposals.Kind describes them.
 cdef enum:
     SINGLE, DIFFERENTIAL, WINDOW, MIXTURE, JUMP
 
@@ -6,6 +16,7 @@ cdef enum:
 ctypedef struct Change:
     int start, stop  # the coordinates that may have changed
     double log_ratio  # of the standard normal prior and the proposal densities
+    bint sized  # whether it depended on the step
 
 
 cdef inline double uniform(bitgen_t* rng) noexcept nogil:
@@ -44,47 +55,50 @@ cdef inline double prior_ratio(const double* x, const double* y, int start, int 
 cdef class Proposer:
     """The proposals of every band.
 
-    moves (moves, 3): kind, start and stop. steps (bands, moves): typical sizes.
+    moves (moves, 3): kind, start and stop. steps (bands, moves, strata): typical sizes.
     archive (bands, samples, coordinates): earlier positions, for differences.
     A Gaussian mixture covers the first d coordinates: log_shares (bands, components), with −∞ for
-    the unused ones at the end; means (…, d); and the transposes (…, d, d) of the Cholesky
-    factors and of their inverses.
+    the unused ones at the end; means (…, d); and Cholesky factors (…, d, d). The components are
+    a multiple of QUAD.
     """
 
     cdef const int[:, ::1] moves
-    cdef const double[:, ::1] steps, log_shares, log_heights
-    cdef const float[:, :, ::1] archive, means
+    cdef const double[:, :, ::1] log_steps
+    cdef const double[:, ::1] log_shares, log_heights
+    cdef const float[:, :, ::1] archive, means, centres
     cdef const float[:, :, :, ::1] factors, inverses
     cdef const int[::1] n_components
     cdef float[:, ::1] whitened
+    cdef float[::1] offsets
     cdef double[::1] odds, z
     cdef int d
 
-    def __init__(self, moves, steps, archive, log_shares, means, factors, inverses):
-        self.moves, self.steps, self.archive = moves, steps, archive
+    def __init__(self, moves, steps, archive, log_shares, means, factors):
+        n_bands, n, self.d = means.shape
+        self.moves, self.log_steps, self.archive = moves, np.log(steps), archive
         self.log_shares, self.means = log_shares, means
-        self.factors, self.inverses = factors, inverses
-        self.log_heights = log_shares + np.log(np.einsum("...ii->...i", inverses)).sum(-1)
+        self.centres, self.factors = means.swapaxes(1, 2).copy(), factors.swapaxes(2, 3).copy()
+        self.log_heights = log_shares - np.log(np.einsum("...ii->...i", factors)).sum(-1)
         self.n_components = np.isfinite(log_shares).sum(1, dtype=np.intc)
-        self.d = means.shape[2]
-        self.whitened = np.zeros(means.shape[1:], np.float32)
-        self.odds, self.z = np.zeros(means.shape[1]), np.zeros(self.d)
+        # The inverses' rows, each up to an even length, for QUAD components side by side.
+        inverses = np.pad(np.tril(np.linalg.inv(factors)), [(0, 0)] * 3 + [(0, 1)])
+        packed = inverses[..., np.arange(self.d + 1) // 2 <= np.arange(self.d)[:, None] // 2]
+        self.inverses = packed.reshape(n_bands, n // QUAD, QUAD, -1).swapaxes(2, 3).copy()
+        self.whitened = np.zeros((self.d, n), np.float32)
+        self.offsets = np.zeros(QUAD * (self.d + 1), np.float32)
+        self.odds, self.z = np.zeros(n), np.zeros(self.d)
 
     cdef Change propose(
-        self, bitgen_t* rng, int band, int move, const double* x, double* y
+        self, bitgen_t* rng, int band, int move, double step, const double* x, double* y
     ) noexcept nogil:
         """Change y, which is a copy of x."""
         cdef int kind = self.moves[move, 0], start = self.moves[move, 1], stop = self.moves[move, 2]
-        cdef double step = self.steps[band, move] * exp(0.7 * random_standard_normal(rng))
         if kind == WINDOW:
             return self.window(rng, start, stop, step, y)
-        if kind == SINGLE:
-            start += below(rng, stop - start)
-            if uniform(rng) < 0.3:
-                y[start] = random_standard_normal(rng)
-                return Change(start, start + 1, 0)
-            return self.differential(rng, band, start, start + 1, step, x, y)
-        if kind == DIFFERENTIAL:
+        if kind == SINGLE and uniform(rng) < 0.2:
+            y[start] = random_standard_normal(rng)
+            return Change(start, stop, 0, False)
+        if kind == SINGLE or kind == DIFFERENTIAL:
             return self.differential(rng, band, start, stop, step, x, y)
         return self.mixture(rng, band, kind == JUMP, start, stop, step, x, y)
 
@@ -95,7 +109,7 @@ cdef class Proposer:
         cdef int first = start - length + 1 + below(rng, stop - start + length - 1)
         start, stop = max(first, start), min(first + length, stop)
         crank_nicolson(rng, y + start, stop - start, step)
-        return Change(start, stop, 0)
+        return Change(start, stop, 0, True)
 
     cdef Change differential(
         self, bitgen_t* rng, int band, int start, int stop, double step, const double* x, double* y
@@ -106,29 +120,32 @@ cdef class Proposer:
         # The jitter frees a coordinate that the archive has collapsed on.
         for i in range(start, stop):
             y[i] += step * (one[i] - other[i] + 1e-7 * (uniform(rng) - 0.5))
-        return Change(start, stop, prior_ratio(x, y, start, stop))
+        return Change(start, stop, prior_ratio(x, y, start, stop), True)
 
     cdef double log_mixture(self, int band, const double* x) noexcept nogil:
         """Also leaves each component's whitened x, and the cumulative odds of the components."""
-        cdef int d = self.d, n = self.n_components[band], k, i, j
-        cdef double highest = -INFINITY, total = 0, squares
-        cdef const float* row
-        cdef float* z
-        cdef float offset
-        for k in range(n):
-            z, squares = &self.whitened[k, 0], 0
-            for i in range(d):
-                z[i] = 0
+        cdef int d = self.d, n = self.n_components[band], group, k, i, j
+        cdef const quad* inverse = <const quad*>&self.inverses[band, 0, 0, 0]
+        cdef quad* offsets = <quad*>&self.offsets[0]
+        cdef quad even, odd, squares
+        cdef double highest = -INFINITY, total = 0
+        for group in range((n + QUAD - 1) // QUAD):
             for j in range(d):
-                offset, row = x[j] - self.means[band, k, j], &self.inverses[band, k, j, 0]
-                for i in range(j & ~3, d):
-                    z[i] += offset * row[i]
+                offsets[j] = <float>x[j] - (<const quad*>&self.centres[band, j, 0])[group]
+            squares = offsets[d]  # which is zero
             for i in range(d):
-                squares += z[i] * z[i]
-            self.odds[k] = self.log_heights[band, k] - squares / 2
-            highest = max(highest, self.odds[k])
+                even = odd = offsets[d]
+                for j in range(i // 2 + 1):
+                    even, odd = even + inverse[0] * offsets[2 * j], odd + inverse[1] * offsets[2 * j + 1]
+                    inverse += 2
+                even = even + odd
+                (<quad*>&self.whitened[i, 0])[group], squares = even, squares + even * even
+            for k in range(group * QUAD, min((group + 1) * QUAD, n)):
+                self.odds[k] = self.log_heights[band, k] - (<float*>&squares)[k % QUAD] / 2
+                highest = max(highest, self.odds[k])
         for k in range(n):
-            total += exp(self.odds[k] - highest)
+            if self.odds[k] > highest - 30:
+                total += exp(self.odds[k] - highest)
             self.odds[k] = total
         return highest + log(total)
 
@@ -143,7 +160,7 @@ cdef class Proposer:
         cdef double* z = &self.z[0]
         cdef const float* row
         for i in range(d):
-            z[i] = self.whitened[old, i]
+            z[i] = self.whitened[i, old]
         if jump and n > 1:
             new, start = (old + 1 + below(rng, n - 1)) % n, 0
             log_ratio += self.log_shares[band, new] - self.log_shares[band, old]
@@ -153,10 +170,10 @@ cdef class Proposer:
             # The factor is triangular, so the coordinates before `start` stay exactly as they are.
             crank_nicolson(rng, z + start, stop - start, step)
             for i in range(start, d):
-                z[i] -= self.whitened[old, i]
+                z[i] -= self.whitened[i, old]
         for j in range(start, d):
             row = &self.factors[band, new, j, 0]
             for i in range(j, d):
                 y[i] += z[j] * row[i]
         log_ratio += prior_ratio(x, y, start, d) - self.log_mixture(band, y)
-        return Change(start, d, log_ratio)
+        return Change(start, d, log_ratio, new == old)
