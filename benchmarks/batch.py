@@ -5,13 +5,13 @@ python benchmarks/batch.py scaling [TASKS]
 python benchmarks/batch.py scan [POINTS]
 """
 
-import os
 import resource
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from measure import HPCBLR, run
 
 import hpcblr
 from hpcblr.campaign import work
@@ -19,16 +19,6 @@ from hpcblr.parallel import is_leader
 from hpcblr.workflow.simulation import EXAMPLE
 
 DEMO = Path(__file__).parents[1] / "jobs" / "demo" / "job.toml"
-HPCBLR = [sys.executable, "-m", "hpcblr"]
-
-
-def timed(*command, status=0):
-    """Wall-clock and CPU seconds."""
-    before = os.times()
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-    assert done.returncode == status, done.stderr[-2000:]
-    after = os.times()
-    return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
 
 
 def overhead(folder, n_tasks=10_000):
@@ -43,12 +33,12 @@ def overhead(folder, n_tasks=10_000):
     (folder / "objects.csv").write_text("\n".join(rows))
     (folder / "campaign.toml").write_text('job = "job.toml"\nobjects = "objects.csv"')
     for label in ("first run", "rerun"):
-        wall, cpu = timed("mpiexec", "-n", 3, sys.executable, __file__, "trivial", folder)
+        wall, cpu, *_ = run("mpiexec", "-n", 3, sys.executable, __file__, "trivial", folder)
         print(
             f"{label}: {1e3 * wall / n_tasks:.2f} ms a task ({1e3 * cpu / n_tasks:.2f} ms of CPU); "
             f"the master's peak is {(folder / 'peak').read_text()} MB"
         )
-    wall, cpu = timed(*HPCBLR, "status", folder / "out", "--format", "json")
+    wall, cpu, *_ = run(*HPCBLR, "status", folder / "out", "--format", "json")
     print(f"status: {wall:.2f} s ({cpu:.2f} s of CPU)")
     size = (folder / "out" / "campaign.h5").stat().st_size
     print(f"campaign.h5: {size / 1e6:.0f} MB")
@@ -85,8 +75,8 @@ def scaling(folder, n_tasks=60):
     """Fits of the demo job, each cut short at the same number of calls."""
     (folder / "campaign.toml").write_text(f"job = '{DEMO}'\nseeds = {n_tasks}")
     batch = [*HPCBLR, "batch", folder / "campaign.toml", "--set", "sampler.max_calls=100000", "-o"]
-    one, alone = timed(*batch, folder / "one", "--workers", 1, status=75)
-    two, cpu = timed("mpiexec", "-n", 3, *batch, folder / "two", status=75)
+    one, alone, *_ = run(*batch, folder / "one", "--workers", 1, statuses=[75])
+    two, cpu, *_ = run("mpiexec", "-n", 3, *batch, folder / "two", statuses=[75])
     print(f"1 core: {one:.1f} s ({alone:.1f} s of CPU)")
     print(f"3 ranks: {two:.1f} s ({cpu:.1f} s of CPU); {one / two:.2f} times the throughput")
 
@@ -96,9 +86,8 @@ def scan(folder, n_points=1_000_000):
         f"job = '{DEMO}'\nevaluate = 'model'\ndraws = {n_points}\n[scan]\n"
         "priors.log_mass = {sobol = [6, 8]}\npriors.mu = {log_sobol = [1, 20]}"
     )
-    wall, cpu = timed(*HPCBLR, "batch", folder / "campaign.toml", "-o", folder / "out")
+    wall, cpu, peak, _ = run(*HPCBLR, "batch", folder / "campaign.toml", "-o", folder / "out")
     size = (folder / "out" / "campaign.h5").stat().st_size
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
     print(f"{wall:.1f} s ({cpu:.1f} s of CPU); {size / 1e6:.0f} MB on disk; peak {peak:.0f} MB")
 
 

@@ -45,18 +45,16 @@ def moves(problem, result_path):
 
     state = hpcblr.load(result_path).record.state
     table, odds = move_table(problem.layout)
-    rows = {
-        f"{Kind(k).name.lower()} {a}:{b}": 1.0 * (np.arange(len(odds)) == i)
-        for i, (k, a, b) in enumerate(table)
-    }
+    names = [Kind(k).name.lower() + f" {a}:{b}" * (k != Kind.SINGLE) for k, a, b in table.tolist()]
+    rows = {name: odds * (np.array(names) == name) for name in names}
     for state.fidelity in (0, 1):
         print(f"fidelity {state.fidelity}")
         for name, mix in (rows | {"all, as in a run": odds}).items():
             plan = rounds.Plan(state, 1, 300)
-            walker = plan.new_walker(problem, 0, mix)
+            walker = plan.walker(problem, 0, mix)
             began, accepted = time.process_time(), 0
             for particle, x in enumerate(state.particles.x):
-                accepted += walker.walk(np.random.default_rng(particle), x, 1, 300)[2][..., 1].sum()
+                accepted += np.sum(walker.walk(np.random.default_rng(particle), x, 1, 300)[2] % 2)
             steps = 300 * len(state.particles)
             each = (time.process_time() - began) / steps
             print(f"  {name:22} {1e6 * each:5.1f} µs a step, {accepted / steps:4.0%} accepted")

@@ -36,14 +36,15 @@ def measurements(result, temperature, where):
 def quadrature(result, where):
     state, temperature = result.record.state, result.temperature
     problem, pool = load_job(tomllib.loads(result.record.header.job)).problem(), state.snapshots
-    x = pool.x.astype(float)
-    inside = select(where, problem.quantities(x, 0))
+    values = problem.values(pool.x.astype(float), state.fidelity)
+    inside = select(where, problem.quantities(values, 0))
     log_weights = pool.log_masses(state.thresholds, state.log_x) + pool.log_l / temperature
     for name, side in ((where, inside), ("elsewhere", ~inside)):
         weights = normalised(np.where(side, log_weights, -np.inf))
         rows = np.unique(systematic_choice(weights, pool.log_l, 150, np.random.default_rng(0)))
         used, converged = (
-            problem.log_likelihood(x[rows], f) for f in (state.fidelity + FINER, CONVERGED_FIDELITY)
+            problem.log_likelihood_at(values[rows], f)
+            for f in (state.fidelity + FINER, CONVERGED_FIDELITY)
         )
         errors = (used - converged) / temperature
         print(f"ln L / T error, {name}: mean {errors.mean():+.3f}, sd {errors.std():.3f}")
