@@ -27,6 +27,8 @@ OUTPUTS = ("ConConstruct", "Line2DConstruct", "Line2DDataConstruct", "Tran2D", "
 def write_inputs(problem, folder):
     """The rest-frame data, and normal priors with the means and widths of the job's own."""
     spectra, continuum = problem.observed.spectra, problem.continuum
+    if spectra is None or problem.observed.masked or "resolution" not in problem.space.index:
+        sys.exit("The job needs spectra with no masks, and one resolution for all epochs.")
     for name in ("data", "param"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     np.savetxt(folder / "data/con.txt", np.c_[continuum.time, continuum.flux, continuum.error])
@@ -93,7 +95,7 @@ def run_brains(executable, folder, seconds, seed):
 
     Its fit of the continuum alone comes first, and is not counted.
     """
-    state, began, flushed = folder / "data/sampler_state_2d.txt", None, None
+    state, began, flushed, spent = folder / "data/sampler_state_2d.txt", None, None, 0
     state.unlink(missing_ok=True)
     (folder / "data/sample_2d.txt").unlink(missing_ok=True)
     with (folder / "log.txt").open("w") as log:
@@ -106,14 +108,14 @@ def run_brains(executable, folder, seconds, seed):
                 began = used
             last, flushed = flushed, state.stat().st_mtime if state.exists() else None
             time.sleep(0.5)
-            if flushed != last and used - began >= seconds:
+            if flushed != last and (spent := used - began) >= seconds:
                 break
     finally:
         if process.poll() is None:
             process.kill()
-    if flushed is None:
-        sys.exit(f"BRAINS saved no samples; see {folder / 'log.txt'}")
-    return used - began
+    if flushed is None or (spent < seconds and process.wait()):
+        sys.exit(f"BRAINS failed; see {folder / 'log.txt'}")
+    return spent
 
 
 def effective_samples(values, weights, chains):
@@ -152,7 +154,10 @@ def brains_posterior(folder, errors, temperature):
     # It scales the data, and its ln L includes the Gaussian's normalisation.
     scaled = errors * float(whole_log.partition("line scale:")[2].split()[0])
     chi_squared = -2 * log_l - np.log(2 * np.pi * scaled**2).sum()
-    return steps, log_mass, chi_squared, normalised(log_masses + log_l / temperature), chains
+    weights = normalised(log_masses + log_l / temperature)
+    if not first or weights[shells == shells.max()].sum() > 0.1:
+        print("| BRAINS's levels do not reach this posterior, so its figure is an upper bound |")
+    return steps, log_mass, chi_squared, weights, chains
 
 
 def report(name, cpu_seconds, steps, log_mass, chi_squared, weights, chains):

@@ -70,7 +70,10 @@ def templates(rng):
     for size, shape in (("small", SIZES["small"]), ("NGC 5548", SIZES["NGC 5548"])):
         job = line_job(rng, *shape)
         found["correlated noise", size] = job, {"likelihood": "correlated"}
-        found |= {(name, size): (job, {"model": model}) for name, model in VARIANTS.items()}
+        found |= {
+            (name, size): (job, {"model": model, "sampler": SAMPLER | {"max_calls": 30_000}})
+            for name, model in VARIANTS.items()
+        }
     for size, n in (("small", 40), ("large", 1000)):
         found["line curve", size] = line_job(rng, n, 1), {}
         spectrum = line_job(rng, 3, n, method="single-epoch", size={"lag": 5})

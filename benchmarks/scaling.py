@@ -13,6 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import repeat
 
 import numpy as np
 from measure import HPCBLR, mpi, row, run, table
@@ -32,15 +33,18 @@ COLLECTIVES = 5
 @dataclass
 class Exchange:
     pieces: np.ndarray
-    """Seconds, without the preparation that each rank makes once."""
+    """Seconds, without the preparation that a rank makes once for each group."""
     preparation: float = 0
+    groups: int = 1
     broadcast: int = 0
     """Bytes."""
     scattered_and_gathered: int = 0
 
     def computing(self, ranks):
         ends = len(self.pieces) * np.arange(ranks + 1) // ranks
-        return np.diff(np.r_[0, self.pieces.cumsum()][ends]).max() + self.preparation
+        return np.diff(np.r_[0, self.pieces.cumsum()][ends]).max() + self.preparation * -(
+            -self.groups // ranks
+        )
 
     def messages(self, ranks, latency, per_byte):
         """A tree for what goes to all ranks, and a queue at rank 0 for the rest."""
@@ -54,16 +58,17 @@ class Meter(Team):
         self.size, self.exchanges, self.spent = size, [], 0
 
     def map(self, function, common, items):
-        began, outputs, marks = time.process_time(), [], []
+        began, outputs, marks, preparation = time.process_time(), [], [], 0
         if isinstance(common, Plan):
-            common.walker(self.model, 0)
-        preparation = time.process_time() - began
+            preparation = min(repeat(lambda: common.walker(self.model, 0), number=1, repeat=3))
         for item in items:
             marks.append(time.process_time())
             outputs.append(function(self.model, common, item))
         pieces = np.diff([*marks, time.process_time()]) - preparation
         sizes = (len(pickle.dumps(message)) for message in (common, (items, outputs)))
-        self.exchanges.append(Exchange(pieces, preparation, *sizes))
+        self.exchanges.append(
+            Exchange(pieces, preparation, len(common.proposals) if preparation else 1, *sizes)
+        )
         self.spent += time.process_time() - began
         return outputs
 
@@ -128,7 +133,7 @@ def main(folder):
             *(f"{1e3 * seconds / rounds:.1f}" for seconds in (parallel, serial, messages)),
             *(f"{size / 1e6 / rounds:.2f}", f"{COLLECTIVES * len(exchanges) / rounds:.0f}"),
         )
-    print("\nProjected seconds to converge, without start-up, on this many ranks:\n")
+    print("\nProjected seconds to converge, without imports or checkpoints, on this many ranks:\n")
     table("Particles", *RANKS)
     for n, (_, exchanges, serial) in fits.items():
         times = (sum(e.computing(r) + e.messages(r, *costs) for e in exchanges) for r in RANKS)

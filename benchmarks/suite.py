@@ -3,7 +3,8 @@
 python benchmarks/suite.py SEED [--only PATTERN] [--keep DIR]
 
 Each cell is a process of its own, with its start-up: seconds (peak MB of the largest process).
-A fit ends at 40 effective samples or 150,000 calls. A batch is two such fits on two cores.
+A fit ends at 40 effective samples, or at 150,000 calls (30,000 for the model's variants). A batch
+is two such fits on two cores.
 """
 
 import argparse

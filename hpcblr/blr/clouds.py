@@ -83,7 +83,12 @@ def cloud_spectra(
     centre = SPEED_OF_LIGHT * np.log1p(p["line_shift"] / SPEED_OF_LIGHT)
     margin = 6 * resolution.max()
     edges = np.linspace(bounds[0, 0] - margin, bounds[1, -1] + margin, 4001)
-    cell = np.searchsorted(edges, SPEED_OF_LIGHT * np.log1p(clouds.velocity / SPEED_OF_LIGHT))
+    order = np.argsort(clouds.lag)  # in which the continuum is far quicker to look up
+    lag, weight = clouds.lag[order], clouds.weight[order]
+    responding = (clouds.weight * clouds.responsivity)[order]
+    cell = np.searchsorted(edges, SPEED_OF_LIGHT * np.log1p(clouds.velocity / SPEED_OF_LIGHT))[
+        order
+    ]
 
     def binned(weights: Floats) -> Floats:
         return np.bincount(cell, weights, len(edges) + 1)[1:-1] / len(weights)
@@ -93,13 +98,13 @@ def cloud_spectra(
         return np.diff(ndtr(offsets), axis=0)[0] / shares[:, None]
 
     steady, varying, narrow = np.empty((3, *observed.flux.shape))
-    emitted, blur = binned(clouds.weight), np.empty(0)
+    emitted, blur = binned(weight), np.empty(0)
     for epoch, (time, sigma) in enumerate(zip(observed.time, resolution, strict=True)):
         if epoch == 0 or sigma != resolution[epoch - 1]:
             blur = blurred((edges[:-1] + edges[1:]) / 2, max(sigma, edges[1] - edges[0]))
         steady[epoch] = blur @ emitted
-        echo = np.interp(time - clouds.lag, timeline.nodes, continuum) - 1
-        varying[epoch] = blur @ binned(clouds.weight * clouds.responsivity * echo)
+        echo = np.interp(time - lag, timeline.nodes, continuum) - 1
+        varying[epoch] = blur @ binned(responding * echo)
         narrow[epoch] = blurred(np.array([centre]), np.hypot(sigma, p["narrow_width"]))[:, 0]
 
     def mean(spectra: Floats) -> float:

@@ -19,7 +19,7 @@ LEAST_LEVERAGE = 0.05
 
 
 def _low_modes(residuals: Floats) -> Floats:
-    modes = dctn(residuals, norm="ortho")[:, :WAVELENGTH_MODES]
+    modes = dctn(residuals.astype(np.float32), norm="ortho")[:, :WAVELENGTH_MODES]
     return modes[: MAX_MODES // modes.shape[1]].flatten()
 
 
@@ -32,13 +32,13 @@ def residual_temperature(residuals: Iterable[Floats], usable: float, local: floa
     """
     modes = np.array([_low_modes(r) for r in residuals])
     mean = modes.mean(axis=0)
-    scatter = (modes - mean) / np.sqrt(len(modes) * local)
-    leverages, vectors = np.linalg.eigh(scatter @ scatter.T)
+    scatter = (modes - mean) / float(len(modes) * local) ** 0.5
+    leverages, vectors = np.linalg.eigh((scatter @ scatter.T).astype(float))
     # A small data set keeps half of its modes to measure the noise with.
     n = int(np.clip((leverages > LEAST_LEVERAGE).sum(), 1, max(len(mean) // 2, 1)))
     if leverages[-1] <= 0:
         return 1.0
-    directions = vectors[:, -n:].T @ scatter / np.sqrt(leverages[-n:, None])
+    directions = vectors[:, -n:].T.astype(np.float32) @ scatter / np.sqrt(leverages[-n:, None])
     # Whatever a fit could absorb is projected out, and the power that this removes is made up.
     left = mean - directions.T @ (directions @ mean)
     leverage = np.minimum(leverages[-n:], 1) @ directions**2

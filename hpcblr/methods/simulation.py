@@ -19,7 +19,7 @@ def observe(
 ) -> tuple[Floats, dict[str, float]]:
     """Noisy fluxes (epochs, pixels) in place of the model's own, and the truth behind them."""
     x, observed = _prior_draw(model, rng), model.observed
-    values, forward = model.space.values(x)[0], model.forward(0)
+    values, forward = model.values(x, 0)[0], model.forward(0)
     p = model.space.named(values)
     clouds = draw_clouds(model.setup, p, cloud_uniforms(N_CLOUDS, rng))
     resolution = forward.instrument.resolution(values) * np.ones(len(observed.time))

@@ -51,7 +51,7 @@ def move_table(layout: Layout) -> tuple[Ints, Floats]:
 
 @dataclass
 class Proposals:
-    """Arrays whose first axis is the band; see `Proposer` in cython_src/walk/moves.pxi."""
+    """Arrays whose first axis is the band; see `Proposer` in cython_src/sampling/walk/moves.pxi."""
 
     steps: Floats
     archive: Floats

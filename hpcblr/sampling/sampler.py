@@ -89,7 +89,10 @@ def _aim_at_top(state: State, layout: Layout) -> None:
 
 
 def refine(state: State, fidelity: int) -> None:
-    """Walk on a more exact likelihood. The thresholds still serve, but the samples only scout."""
+    """Walk on a more exact likelihood. The thresholds still serve, but the samples only scout.
+
+    A position's values and likelihood then move by about the old error, which snapshots ignore.
+    """
     state.scouts, state.samples = state.seen, state.samples[:0]
     state.period_starts, state.decay = state.period_starts[:0], state.decay[:0]
     state.fidelity, state.period_end, state.proposals = fidelity, 0, state.proposals[:1]

@@ -64,14 +64,14 @@ class State:
     log_boosts: Floats
     """(shells, strata)"""
     proposals: list[Proposals]
-    """One for all particles while levels are built; then one for each group."""
+    """One for all particles until the burn-in ends; then one for each group."""
     scouts: Points
     """Positions from the rounds that built levels. They teach proposals, and get no weight."""
     snapshots: Points
     """A bounded choice of positions that include the series, which other rows leave out."""
     samples: Samples
     period_starts: Ints
-    """The first round of each period of sampling. W and the proposals are fixed within one."""
+    """The first round of each period of sampling. W is fixed within one."""
     decay: Floats
     """(periods, shells): W(j) / W(j + 1)."""
     thin: int

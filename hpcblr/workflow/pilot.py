@@ -1,5 +1,7 @@
 """Chooses the temperature and the quadrature from the points found so far."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hpcblr.base import Floats
@@ -17,7 +19,7 @@ OUTLIER = 3.0
 """A larger error counts as this. A rare draw loses its weight, which costs less than a rung."""
 
 
-def review(record: Record, problem: Problem, team: Team, starting: bool = False) -> None:
+def review(record: Record, problem: Problem, team: Team, deep_enough: Callable[[], bool]) -> None:
     header, state = record.header, record.state
     if header.automatic_temperature:
         # From below the posterior, where the residuals are closer to those of the best fit.
@@ -30,6 +32,7 @@ def review(record: Record, problem: Problem, team: Team, starting: bool = False)
         return
     x, local = sampler.ensemble(state, header.temperature, 128)
     values, scale = problem.values(x, state.fidelity), max(local, header.temperature)
+    starting = not len(state.samples) and deep_enough()  # at the new temperature
     while state.fidelity < problem.max_fidelity:
         allowed = scale * (STARTING_ERRORS[state.fidelity] if starting else RUNNING_ERROR)
         errors = _errors(team, values, state.fidelity, FINER)

@@ -118,13 +118,13 @@ class _Run:
             return
         if state.building:
             if state.round and (self._deep_enough() or state.round % REVIEW_EVERY == 0):
-                review(self.record, self.problem, self.team, self._deep_enough())
+                review(self.record, self.problem, self.team, self._deep_enough)
             if not state.round or not self._deep_enough():
                 sampler.build_round(state, self.team, layout)
                 self._refuse_if_hopeless()
                 return
         elif state.at_period_end:
-            review(self.record, self.problem, self.team)
+            review(self.record, self.problem, self.team, self._deep_enough)
         sampler.sample_round(state, self.team, layout, self.header.temperature)
         if self._too_many_samples():
             sampler.thin_out(state)

@@ -24,16 +24,16 @@ ctypedef struct Bins:
 cdef inline void find_bins(
     Grid grid, const float* a, const float* b, const Velocities* v, Bins* out
 ) noexcept nogil:
-    cdef float centre, offset, last_bin = grid.last_bin, last_speed = grid.n_speeds - 1, zero = 0
+    cdef float centre, offset, last_bin = grid.last_bin, last_speed = grid.n_speeds - 1
     cdef unsigned int k, start, per_panel = A_BINS, n_speeds = grid.n_speeds, size = sizeof(lanes)
     cdef int i
     for i in range(BLOCK):
-        k = <int>min(max(grid.a_middle + grid.a_scale * a[i], zero), last_bin)
+        k = <int>clamp(grid.a_middle + grid.a_scale * a[i], last_bin)
         out.a[i], start = k % per_panel * size, k // per_panel * n_speeds
         centre = grid.s_middle - grid.s_scale * v.radial[i] * a[i]
         offset = grid.s_scale * (v.turbulent[i] - v.tangential[i] * b[i])
-        out.forward[i] = size * (start + <int>min(max(centre + offset, zero), last_speed))
-        out.backward[i] = size * (start + <int>min(max(centre - offset, zero), last_speed))
+        out.forward[i] = size * (start + <int>clamp(centre + offset, last_speed))
+        out.backward[i] = size * (start + <int>clamp(centre - offset, last_speed))
 
 
 cdef inline void scatter(

@@ -56,7 +56,7 @@ cdef class Doppler(Stage):
             bins, fractions, n_below, n_reached = &self.bins[shell, 0], &self.fractions[shell, 0], 0, 0
             for i in range(n_edges):
                 excess = gain * edges[i] + offset  # (1 + v)/(1 − v) − 1, or just v
-                place = min(max(middle + scale * excess / (bend * excess + base), <float>0), top)
+                place = clamp(middle + scale * excess / (bend * excess + base), top)
                 bins[i] = <int>place
                 fractions[i] = place - <float>bins[i]
                 n_below += place == <float>0

@@ -18,7 +18,8 @@ cdef class Bearings(Stage):
     cdef int log_mass, line_shift, theta_i, theta_o, gamma, size, beta, fraction, f_ellip, theta_e, sigma_turb
 
     def __init__(self, index, size, Line sketch, reference, flux, weight, slope, double width, free):
-        self.sketch, self.reference, self.values = sketch, reference, np.zeros(max(sketch.inputs) + 1)
+        self.sketch, self.reference = sketch, reference
+        self.values = np.zeros(max(len(index), max(sketch.inputs) + 1))
         self.held = np.flatnonzero(np.isfinite(reference)).astype(np.intc)
         self.flux, self.weight, self.slope = singles(flux * weight), singles(weight), singles(slope * weight)
         self.columns = aligned((3, len(flux)))
@@ -28,7 +29,6 @@ cdef class Bearings(Stage):
         (self.log_mass, self.line_shift, self.theta_i, self.theta_o, self.gamma, self.size, self.beta,
          self.fraction, self.f_ellip, self.theta_e, self.sigma_turb) = [index.get(name, -1) for name in names]
         Stage.__init__(self, np.setdiff1d(sketch.inputs, self.held), [], 2, np.float64)
-        self.upstream = [sketch]  # so that its stages keep their work too
 
     cdef double rough_mass(self, const double* values) noexcept nogil:
         """log M for which ⟨s²⟩ v_c² is about the line's squared width."""

@@ -27,6 +27,12 @@ cdef double RADIANS = M_PI / 180
 cdef double LIGHT_SPEED = 299792.458  # km/s
 
 
+cdef inline float clamp(float x, float top) noexcept nogil:
+    """To between 0 and `top`. NaN becomes 0, so the result is always safe as an index."""
+    x = x if x > <float>0 else <float>0
+    return x if x < top else top
+
+
 cdef inline float exp_negative(float y) noexcept nogil:
     """exp(y) for y <= 0, to 1e-5: a Taylor series at y/32, squared five times."""
     cdef float t = max(y, <float>-16) * <float>(1.0 / 32)
