@@ -128,12 +128,20 @@ cdef object singles(array):
     return out
 
 
+cdef inline void riffle(const float* square, float* out) noexcept nogil:
+    """Interleave the two halves. Compilers vectorise this, and three of them transpose."""
+    cdef int i
+    for i in range(LANES * LANES // 2):
+        out[2 * i], out[2 * i + 1] = square[i], square[LANES * LANES // 2 + i]
+
+
 cdef inline void transpose(const float* square, float* out, int stride) noexcept nogil:
     """Write a LANES × LANES square, transposed, into rows that are `stride` apart."""
     cdef float turned[LANES * LANES]
-    cdef int i, lane
-    for i in range(LANES):
-        for lane in range(LANES):
-            turned[lane * LANES + i] = square[i * LANES + lane]
+    cdef float halfway[LANES * LANES]
+    cdef int lane
+    riffle(square, turned)
+    riffle(turned, halfway)
+    riffle(halfway, turned)
     for lane in range(LANES):
         (<lanes*>(out + lane * stride))[0] = (<lanes*>turned)[lane]
