@@ -1,5 +1,6 @@
 """Simulated jobs and tables for the suite. The seed sets their truths as well as their noise."""
 
+import sys
 import tomllib
 from pathlib import Path
 
@@ -9,7 +10,10 @@ import tomli_w
 import hpcblr
 from hpcblr.workflow.simulation import EXAMPLE
 
-PARTS = str(Path(__file__).parents[1] / "jobs" / "custom" / "parts.py")
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+from campaigns import VARIANTS  # noqa: E402
+
 SIZES = {
     "small": (16, 24),
     "Arp 151": (43, 73),
@@ -18,20 +22,6 @@ SIZES = {
     "10 × pixels": (43, 730),
 }
 """Epochs and pixels."""
-VARIANTS = {
-    "2012 dynamics": {"dynamics": "2012"},
-    "circular orbits": {"dynamics": "circular"},
-    "power law": {"radial": "power-law"},
-    "double power law": {"radial": "double-power-law"},
-    "non-linear": {"nonlinear": True},
-    "trend": {"trend": 2},
-    "responsivity": {"responsivity": True},
-    "emissivity": {"emissivity": True},
-    "a user's parts": {
-        "radial": {"file": PARTS, "class": "LogNormalRing"},
-        "dynamics": {"file": PARTS, "class": "SpirallingWind"},
-    },
-}
 TOTAL_SNR = 100
 """Of a whole data set, so that all sizes need about as many levels."""
 SAMPLER = {"particles": 16, "target_ess": 40, "max_calls": 150_000}
@@ -58,7 +48,7 @@ def line_job(rng, epochs, pixels, **more):
 
 def variability_job(rng, band, points):
     name = "variability-optical" if band == "optical" else "variability-counts"
-    job = tomllib.loads((Path(PARTS).parents[1] / name / "simulate.toml").read_text())
+    job = tomllib.loads((ROOT / "jobs" / name / "simulate.toml").read_text())
     job["simulation"]["points"] = points
     job["truth"]["log_tau_high"] += rng.uniform(-0.3, 0.3)
     return job
@@ -73,6 +63,7 @@ def templates(rng):
         found |= {
             (name, size): (job, {"model": model, "sampler": SAMPLER | {"max_calls": 30_000}})
             for name, model in VARIANTS.items()
+            if model
         }
     for size, n in (("small", 40), ("large", 1000)):
         found["line curve", size] = line_job(rng, n, 1), {}
