@@ -1,14 +1,18 @@
 """Which parameters one spectrum constrains, by the rule of Raimundo et al. (2020), section 4."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hpcblr.analysis.methods import reverberation
 from hpcblr.analysis.summary import Summary
+from hpcblr.analysis.verdict import Check
 from hpcblr.sampling.weights import Weighting
 from hpcblr.store.record import Record
 
+FILLING_STEPS = 40_000
+"""For each particle, at 400 effective samples. Solutions that need a strongly varying continuum
+take about this long to fill. All particles start short of them, so no jackknife sees the lack."""
 UNCONSTRAINED = 1 / 2
 MARGINAL = 1 / 3
 """Shares of the prior's range. The paper gives the first, and calls 38 % and 47 % marginal."""
@@ -59,3 +63,12 @@ def _share_of_range(entry: Summary, prior: Mapping[str, Any]) -> float | None:
     return (scale(entry["upper"]) - scale(entry["lower"])) / (
         scale(prior["high"]) - scale(prior["low"])
     )
+
+
+def checks(record: Record, weighting: Weighting) -> Iterator[Check]:
+    state, header = record.state, record.header
+    if "continuum_sigma_hat" in header.columns:
+        steps = len(state.samples) * state.thin // len(state.particles)
+        needed = FILLING_STEPS * min(header.target_ess / 400, 1)
+        detail = f"{steps:,} steps for each particle; at least {needed:,.0f} needed"
+        yield Check("free continuum", steps >= needed, detail)
