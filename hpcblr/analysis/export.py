@@ -7,7 +7,8 @@ from typing import Any
 from astropy import units
 from astropy.table import Column, Table
 
-from hpcblr.analysis.verdict import checks
+from hpcblr.analysis.adequacy import complaints
+from hpcblr.analysis.summary import summarise
 from hpcblr.base import SPEED_OF_LIGHT, Floats, InputError
 from hpcblr.sampling.weights import Weighting
 from hpcblr.store.record import Record
@@ -21,13 +22,11 @@ def astropy_unit(text: str) -> Any:
 
 
 def _about(record: Record, weighting: Weighting) -> dict[str, Any]:
-    whole = Weighting(record.state, weighting.temperature)
-    return {
-        "name": record.header.name,
-        "method": record.header.method,
-        "temperature": float(weighting.temperature),
-        "converged": all(check.passed for check in checks(record, whole)),
-    }
+    summary = summarise(record, weighting.temperature)
+    about = {key: summary[key] for key in ("name", "method", "converged", "adequate")}
+    about |= {"temperature": float(weighting.temperature)}
+    about |= {"fit_checks": "; ".join(complaints(summary))}
+    return {key: value for key, value in about.items() if value is not None}
 
 
 def table(record: Record, weighting: Weighting, columns: Mapping[str, Floats]) -> Table:

@@ -29,11 +29,19 @@ class Result:
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "NOT converged"
+        if self.record.summary.get("adequate") is False:
+            state += ", NOT adequate"
         return f"<Result {self.record.header.name!r}: {state}, T = {self.temperature:g}>"
 
     @property
     def converged(self) -> bool:
         return bool(self.record.summary["converged"])
+
+    @property
+    def adequate(self) -> bool | None:
+        """Whether the model describes the data, or None if that cannot be checked (yet)."""
+        stored = self.record.summary
+        return (stored if "adequate" in stored else self.summary())["adequate"]
 
     @property
     def temperature(self) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hpcblr.analysis.adequacy import adequacy, withhold
 from hpcblr.analysis.methods import hook
 from hpcblr.analysis.modes import SIGNIFICANT, find_modes
 from hpcblr.analysis.selection import select
@@ -57,7 +58,9 @@ def summarise(
         "name": header.name,
         "method": header.method,
         "converged": False,
+        **adequacy([]),
         "stopped": header.stopped,
+        "likelihood": header.setup.get("likelihood"),
         "temperature": header.temperature,
         "automatic_temperature": header.automatic_temperature
         and temperature in (None, header.temperature),
@@ -71,6 +74,8 @@ def summarise(
         "modes": [],
         "notes": header.notes,
     }
+    if "outliers" in header.facts:
+        summary["left_out"] = header.facts["outliers"]
     if not len(state.samples) and temperature is None and where is None:
         return summary
     weighting = weigh(record, temperature)
@@ -106,6 +111,9 @@ def summarise(
             for mode in modes
         ],
     }
+    summary |= adequacy(list(hook(header.method, "fit_checks")(record, described["parameters"])))
+    if summary["adequate"] is False:
+        withhold([summary, *summary["modes"]])
     for number, mode in enumerate(summary["modes"], 1):
         if mode["where"] and mode["ess"] < LEAST_ESS:
             remark = (

@@ -60,6 +60,7 @@ class Transfer(Stage):
         lags: Floats,
         cell_edges: Floats,
         relativistic: bool,
+        skew_unit: float,
     ) -> None: ...
 
 class Epoch(Stage):
@@ -71,6 +72,7 @@ class Epoch(Stage):
         lags: Floats,
         cell_edges: Floats,
         relativistic: bool,
+        skew_unit: float,
         echoes: Echoes | None,
     ) -> None: ...
 
@@ -120,26 +122,45 @@ class Line(Stage):
         usable_mean: Floats | None,
     ) -> None: ...
 
-class WhiteNoise:
-    def __init__(self, flux: Floats, weight: Floats) -> None: ...
+class Noise: ...
+
+class WhiteNoise(Noise):
+    def __init__(self, line: Line, flux: Floats, weight: Floats) -> None: ...
+
+class ResidualModes(Stage):
+    def __init__(
+        self,
+        line: Line,
+        flux: Floats,
+        weight: Floats,
+        relative: Floats,
+        basis: Floats,
+        unmixing: Floats,
+        mean_basis: Floats,
+    ) -> None: ...
+
+class Spectrum:
+    def __init__(self, lengths: Floats, table: Floats) -> None: ...
 
 class NoiseFilter(Stage):
     def __init__(
         self,
         index: _Index,
         times: Floats,
-        wavenumbers: Floats,
-        n_seen: Ints,
-        n_rest: int,
         gains: Floats,
         leaks: Floats,
-        calibration_gain: float,
+        n_rest: int,
+        n_fine: int,
+        fine_gain: float,
+        patterns: Floats,
+        calibration_shapes: Floats,
+        nightly_spectrum: Spectrum,
+        misfit_spectrum: Spectrum,
+        static_spectrum: Spectrum,
     ) -> None: ...
 
-class CorrelatedNoise(WhiteNoise):
-    def __init__(
-        self, flux: Floats, weight: Floats, to_modes: Floats, filter: NoiseFilter
-    ) -> None: ...
+class CorrelatedNoise(Noise):
+    def __init__(self, modes: ResidualModes, filter: NoiseFilter) -> None: ...
 
 class Bearings(Stage):
     def __init__(
@@ -164,8 +185,7 @@ class Posterior:
         values: Floats,
         places: Ints,
         rows: Floats,
-        line: Line,
-        noise: WhiteNoise,
+        noise: Noise,
         factor: PriorFactor,
         ridge: Ridge | None,
     ) -> None: ...

@@ -18,7 +18,26 @@ def cloud_uniforms(n_clouds: int, rng: np.random.Generator) -> Floats:
 
 
 @dataclass(frozen=True)
+class Orbits:
+    """Where the clouds are and how they move. Vectors have shape (clouds, 3), with z the axis."""
+
+    radius: Floats
+    """Light-days."""
+    e_r: Floats
+    e_phi: Floats
+    motion: Floats
+    """The velocity, in units of the circular speed at the cloud's radius."""
+    turbulent: Floats
+    """A further speed along the line of sight, in the same units."""
+    weight: Floats
+    """The emission, before κ favours the near or the far side."""
+    responsivity: Floats
+
+
+@dataclass(frozen=True)
 class Clouds:
+    """What the observer sees of each cloud."""
+
     position: Floats
     """(clouds, 3) in light-days. The observer is at (sin θ_i, 0, cos θ_i)."""
     lag: Floats
@@ -33,11 +52,17 @@ class Clouds:
 
 
 def draw_clouds(setup: Setup, p: Named, uniforms: Floats) -> Clouds:
+    """The model's clouds at the parameters `p`."""
+    return view_orbits(setup, p, draw_orbits(setup, p, uniforms))
+
+
+def draw_orbits(setup: Setup, p: Named, uniforms: Floats) -> Orbits:
+    """The geometry and the dynamics of docs/model.md, one cloud for each column of `uniforms`."""
     options = setup.options
     u_radius, u_phi, u_psi, u_tilt, u_mirror = uniforms[:5]
     r, scale = options.radial.radii(p, setup.timeline.outer_radius, u_radius)
 
-    opening, inclination = np.radians([p["theta_o"], p["theta_i"]])
+    opening = np.radians(p["theta_o"])
     theta = np.arccos(np.cos(opening) + (1 - np.cos(opening)) * u_tilt ** p["gamma"])
     phi, psi = 2 * np.pi * u_phi, 2 * np.pi * u_psi
     tilted = np.c_[np.cos(theta) * np.cos(psi), np.cos(theta) * np.sin(psi), -np.sin(theta)]
@@ -47,23 +72,39 @@ def draw_clouds(setup: Setup, p: Named, uniforms: Floats) -> Clouds:
     mirrored = (e_r[:, 2] < 0) & (u_mirror > p["xi"])
     e_r[mirrored, 2] *= -1
     e_phi[mirrored, 2] *= -1
-    observer = np.array([np.sin(inclination), 0, np.cos(inclination)])
-    a, b = e_r @ observer, e_phi @ observer
 
     v_r, v_phi, turbulent, weight = options.dynamics.table(uniforms[5:], p)
-    depth = schwarzschild_radius(p["log_mass"]) / r
-    v = np.sqrt(depth / 2) * (turbulent - v_r * a - v_phi * b)
-    seen = (np.abs(v) < 1) & (depth < 1)
-    v, depth = v * seen, depth * seen
-    ratio = np.sqrt((1 + v) / (1 - v) / (1 - depth)) if options.dynamics.relativistic else 1 + v
-    velocity = (SPEED_OF_LIGHT + p["line_shift"]) * ratio - SPEED_OF_LIGHT
-
+    motion = v_r[:, None] * e_r + v_phi[:, None] * e_phi
     emissivity = (r / scale) ** p.get("emissivity_index", 0)
-    weight *= (0.5 + p["kappa"] * a) * seen * emissivity / emissivity.mean()
     responsivity = p.get("eta_0", 1) + p.get("eta_1", 0) * (r / scale) ** p.get(
         "responsivity_index", 0
     )
-    return Clouds(r[:, None] * e_r, r * (1 - a), velocity, weight, responsivity)
+    weight *= emissivity / emissivity.mean()
+    return Orbits(r, e_r, e_phi, motion, turbulent, weight, responsivity)
+
+
+def line_of_sight(p: Named) -> Floats:
+    """The unit vector toward the observer."""
+    inclination = np.radians(p["theta_i"])
+    return np.array([np.sin(inclination), 0, np.cos(inclination)])
+
+
+def view_orbits(setup: Setup, p: Named, orbits: Orbits) -> Clouds:
+    """Each cloud's lag, shift and brightness for an observer at θ_i."""
+    r, observer = orbits.radius, line_of_sight(p)
+    a = orbits.e_r @ observer
+    depth = schwarzschild_radius(p["log_mass"]) / r
+    v = np.sqrt(depth / 2) * (orbits.turbulent - orbits.motion @ observer)
+    if "skew" in p:
+        typical = np.exp(np.average(np.log(r), weights=orbits.weight))
+        depth += 2 * setup.skew_unit * p["skew"] ** 3 / SPEED_OF_LIGHT * typical / r
+    seen = (np.abs(v) < 1) & (depth < 1)
+    v, depth = v * seen, depth * seen
+    relativistic = setup.options.dynamics.relativistic
+    ratio = np.sqrt((1 + v) / (1 - v) / (1 - depth)) if relativistic else 1 + v
+    velocity = (SPEED_OF_LIGHT + p["line_shift"]) * ratio - SPEED_OF_LIGHT
+    weight = orbits.weight * (0.5 + p["kappa"] * a) * seen
+    return Clouds(r[:, None] * orbits.e_r, r * (1 - a), velocity, weight, orbits.responsivity)
 
 
 def cloud_spectra(

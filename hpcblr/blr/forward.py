@@ -30,6 +30,8 @@ class Setup:
     timeline: Timeline
     space: Space
     widths: list[str]
+    skew_unit: float = 0.0
+    """The shift at the typical radius for a `skew` of 1, in km/s."""
 
     @property
     def from_oiii(self) -> bool:
@@ -101,7 +103,8 @@ class Forward:
         # A steep emissivity lights up gas over many more decades of radius.
         n_shells = quadrature.shells * (2 if setup.options.emissivity else 1)
         shells = kernel.Shells(index, self._profile, n_shells)
-        gas = index, self.emission, shells, self._lags, ratios, setup.options.dynamics.relativistic
+        relativistic = setup.options.dynamics.relativistic
+        gas = index, self.emission, shells, self._lags, ratios, relativistic, setup.skew_unit
         if echoes is None or len(observed.time) == 1:
             reverberation = kernel.Product(kernel.Epoch(*gas, echoes), to_modes)
         elif len(observed.time) < len(self._lags) / 2:  # the cheaper order of the two products

@@ -33,6 +33,11 @@ class Observed:
         return SPEED_OF_LIGHT * np.log(ratios)
 
     @property
+    def velocity(self) -> Floats:
+        """c ln(λ/λ₀) at the pixels' centres."""
+        return self.bounds.mean(axis=0)
+
+    @property
     def shares(self) -> Floats:
         """Each pixel's share of the window."""
         widths = np.diff(np.exp(self.bounds / SPEED_OF_LIGHT), axis=0)[0]

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from difflib import get_close_matches
 
 from hpcblr.base import InputError
 from hpcblr.blr.forward import Setup
-from hpcblr.blr.noise import noise_priors
+from hpcblr.blr.noise import NOISE_NAMES, noise_priors
+from hpcblr.blr.noise.profile import MeanProfile
 from hpcblr.blr.observed import Observed
 from hpcblr.blr.options import ModelOptions
 from hpcblr.blr.radial import schwarzschild_radius
@@ -32,6 +32,9 @@ UNRESOLVED = dict.fromkeys(
 """What an integrated light curve cannot tell. Only the kernel sees these values."""
 SYSTEMIC_SCATTER = 100.0
 """km/s. [O III] is often shifted from the systemic velocity by far more than its error."""
+SKEW_UNIT = 0.1
+"""Over the line's σ. With the cube of a standard normal, half of the prior is below 0.03 σ, which
+leaves gravitational redshift its say, and a tenth is above the 0.4 σ of a face-on solution."""
 MAGNITUDE = 0.921
 """In ln(flux)."""
 
@@ -55,7 +58,7 @@ def _tiers(options: ModelOptions) -> list[list[str]]:
 def check_names(given: Collection[str], options: ModelOptions) -> None:
     """Raises ValueError for names that no model with these options has."""
     names = [name for tier in _tiers(options) for name in tier]
-    names += [name for name in CATALOGUE if name.startswith(("continuum_", "noise_"))]
+    names += [*CONTINUUM, *NOISE_NAMES]
     problems = []
     for name in given:
         if name in names:
@@ -80,8 +83,10 @@ def set_up(
     """The model, its layout for the sampler, and the parameters that users see."""
     tiers = _tiers(options)
     noise = noise_priors(observed) if correlated else {}
-    tiers[-1] += noise
-    names = [*(name for tier in tiers for name in tier), *CONTINUUM]
+    if correlated and observed.spectra is not None and options.dynamics.relativistic:
+        tiers[1].append("skew")
+    continuum = [*CONTINUUM, *(["continuum_noise"] if correlated and timeline.observed else [])]
+    names = [*(name for tier in tiers for name in tier), *continuum, *noise]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"model: the name {twice} is taken by another part of the model")
@@ -124,11 +129,12 @@ def set_up(
         if name in space.free and observed.spectra is not None
     )
     series = (count(per_epoch), len(timeline.nodes))
-    layout = Layout(tuple(map(count, tiers)), count(CONTINUUM), series, strata)
-    if not timeline.observed:
-        joint = (*layout.joint[:-1], layout.joint[-1] + layout.separate)
-        layout = replace(layout, joint=joint, separate=0)
-    setup = Setup(options, observed, timeline, space, list(per_epoch) or ["resolution"])
+    if not timeline.observed:  # a free continuum is as bound up with the line as the gas is
+        tiers[-1], continuum = tiers[-1] + continuum, []
+    separate = count([*continuum, *noise])
+    layout = Layout(tuple(map(count, tiers)), separate, series, strata, count(noise))
+    widths, skew_unit = list(per_epoch) or ["resolution"], SKEW_UNIT * MeanProfile.of(observed).width
+    setup = Setup(options, observed, timeline, space, widths, skew_unit)
     return setup, layout, {name: p for name, p in parameters.items() if name not in hidden}
 
 
@@ -193,15 +199,20 @@ def _size_prior(name: str, prior: Prior | None, mass: Prior, outer_radius: float
     )
 
 
+def check_epoch_count(widths: Collection[Prior], n_epochs: int) -> None:
+    """Raises InputError unless a list of resolutions has one for each epoch."""
+    if len(widths) != n_epochs:
+        raise InputError(
+            f"priors.resolution: has {len(widths)} entries for {n_epochs} usable epochs"
+        )
+
+
 def _epoch_widths(given: Prior | list[Prior] | None, spectra: Spectra | None) -> dict[str, Prior]:
     """What the job gives under [priors] replaces what came with the spectra."""
     if spectra is None:
         return {}
     if isinstance(given, list):
-        if len(given) != len(spectra.time):
-            raise InputError(
-                f"priors.resolution: has {len(given)} entries for {len(spectra.time)} usable epochs"
-            )
+        check_epoch_count(given, len(spectra.time))
         return {f"resolution[{epoch}]": prior for epoch, prior in enumerate(given)}
     name = "resolution" if spectra.resolution else "oiii_width"
     widths: EpochWidths | None = getattr(spectra, name)

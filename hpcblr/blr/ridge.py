@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from hpcblr.base import Floats
 from hpcblr.blr.forward import Forward, Setup
 from hpcblr.blr.grids import Quadrature
 from hpcblr.blr.native import kernel
+from hpcblr.blr.noise.profile import quartile_width
 from hpcblr.blr.observed import Observed, pad
 from hpcblr.data import Spectra
 
@@ -41,7 +41,7 @@ def ridge(setup: Setup, forward: Forward) -> kernel.Ridge | None:
         pad(flux),
         pad(error.min() / error),
         pad(slope),
-        _width(flux, mean.bounds),
+        quartile_width(flux, mean.bounds),
         free,
     )
     coordinates = [space.free.index(name) if name in free else -1 for name in SLIDING]
@@ -64,10 +64,3 @@ def _mean_spectrum(spectra: Spectra) -> Spectra:
         total[None] ** -0.5,
         spectra.rest_wavelength,
     )
-
-
-def _width(flux: Floats, bounds: Floats) -> float:
-    """The σ of a Gaussian with the same quartiles, in km/s."""
-    total = np.r_[0, np.cumsum(np.maximum(flux, 1e-6) * (bounds[1] - bounds[0]))]
-    quartiles = np.interp([0.25, 0.75], total / total[-1], np.r_[bounds[0, 0], bounds[1]])
-    return float(np.ptp(quartiles)) / 1.349

@@ -53,7 +53,7 @@ class RegularCampaign(Section):
         """A simulated light curve, and flat spectra with the right errors."""
         mean, tau, sigma_hat = (truth.get(name, value) for name, value in CONTINUUM.items())
         times = np.arange(self.n_continuum) * self.continuum_cadence / (1 + redshift)
-        walk = _damped(sigma_hat * np.sqrt(tau / 2) * rng.standard_normal(len(times)), times, tau)
+        walk = damped_walk(sigma_hat * np.sqrt(tau / 2) * rng.standard_normal(len(times)), times, tau)
         errors = np.full(len(times), self.continuum_error)
         curve = LightCurve(times, mean + walk + errors * rng.standard_normal(len(times)), errors)
         return curve, self.blank_spectra(redshift)
@@ -87,14 +87,14 @@ class SimulatedNoise(Section):
             [np.convolve(row, window / np.linalg.norm(window), "valid") for row in white]
         )
         if self.memory:
-            noise = _damped(noise, observed.time, self.memory)
+            noise = damped_walk(noise, observed.time, self.memory)
         nightly = 1 + self.calibration * rng.standard_normal((len(clean), 1))
         return np.where(np.isfinite(observed.error), clean * nightly, 0) + (
             self.scale * noise * np.nan_to_num(observed.error, posinf=0)
         )
 
 
-def _damped(kicks: Floats, times: Floats, memory: float) -> Floats:
+def damped_walk(kicks: Floats, times: Floats, memory: float) -> Floats:
     """A damped random walk along the first axis, with the variance of the kicks."""
     walk = kicks.copy()
     for i, keep in enumerate(np.exp(-np.diff(times) / memory), 1):

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hpcblr.analysis import result, virial
+from hpcblr.analysis.adequacy import Grade
 from hpcblr.analysis.members import SAMPLES, Member
 from hpcblr.analysis.result import Result
 from hpcblr.base import Floats, InputError
@@ -24,7 +25,10 @@ from hpcblr.parallel.pool import Lost
 Source = Result | Campaign | str | PathLike[str]
 Item = TypeVar("Item")
 Output = TypeVar("Output")
-_BOOKKEEPING = {"name", "state", "reason", "converged", "n_modes", *NUMBERS}
+_BOOKKEEPING = {
+    *("name", "state", "reason", "converged", "adequate", "fit_grade", "fit_checks", "n_modes"),
+    *NUMBERS,
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Entry:
     reason: str = ""
     task: tuple[Path, int, int] | None = None
     """Its campaign's file, when that was written, and its row there."""
+    inadequate: bool = False
+    """Whether the model is known not to describe the data."""
 
     @property
     def object(self) -> str:
@@ -92,7 +98,8 @@ def _entries(source: Source) -> Iterator[Entry]:
         name = header.name or (path.stem if path else "")
         columns = {"object": name, "method": header.method}
         state = "done" if loaded.converged else "stopped"
-        yield Entry(name or "fit", state, columns, path or loaded, header.stopped)
+        inadequate = loaded.adequate is False
+        yield Entry(name or "fit", state, columns, path or loaded, header.stopped, None, inadequate)
         return
     fitted = {key[: -len("_median")] for key in loaded.columns if key.endswith("_median")}
     results = {f"{name}_{end}" for name in fitted for end in ("median", "lower", "upper")}
@@ -101,9 +108,9 @@ def _entries(source: Source) -> Iterator[Entry]:
         row, file = loaded.row(index), Folder(loaded.path.parent).result(name)
         own = {k: cell for k, cell in row.items() if k not in results and k not in _BOOKKEEPING}
         kept = file if row["method"] and file.is_file() else None
-        yield Entry(
-            name, row["state"], {"object": name} | own, kept, row["reason"], (*place, index)
-        )
+        inadequate = row.get("fit_grade") == Grade.INADEQUATE
+        columns = {"object": name} | own
+        yield Entry(name, row["state"], columns, kept, row["reason"], (*place, index), inadequate)
 
 
 def selected(entries: Sequence[Entry], wanted: Mapping[str, Any]) -> list[Entry]:

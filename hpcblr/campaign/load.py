@@ -50,6 +50,11 @@ class Fit:
         return bool(self._summary["converged"])
 
     @property
+    def adequate(self) -> bool | None:
+        """Whether the model describes the data, or None if that was not checked."""
+        return self._summary.get("adequate")
+
+    @property
     def priors(self) -> dict[str, Prior]:
         """Those in force, after any cuts."""
         stored = self.header.priors.items()

@@ -50,7 +50,7 @@ def population(
         raise InputError("--seed must not be negative, and --max-dispersion must be positive.")
     fits = [source for source in sources if _is_fit(source)]
     tables = [part for s in sources if not _is_fit(s) for part in read_published(s)]
-    entries, notes = converged(selected(entries_of(fits), select or {}))
+    entries, notes = usable(selected(entries_of(fits), select or {}))
     if not repeats:
         _refuse_repeats(entries)
     names, covariates = _names(parameters), None if against is None else _names(against)
@@ -97,11 +97,16 @@ def _is_fit(source: Any) -> bool:
         return True  # Its reader names the damage.
 
 
-def converged(entries: Sequence[Entry]) -> tuple[list[Entry], list[str]]:
-    """Those that are, and a note on the rest."""
-    rest = [entry.name for entry in entries if entry.state != "done" or not entry.columns["method"]]
-    notes = [f"Left out, for want of a converged fit: {listed(rest)}."] * bool(rest)
-    return [entry for entry in entries if entry.state == "done" and entry.columns["method"]], notes
+def usable(entries: Sequence[Entry]) -> tuple[list[Entry], list[str]]:
+    """The fits that converged and describe their data, and notes that name the others."""
+    done = [entry for entry in entries if entry.state == "done" and entry.columns["method"]]
+    names = {entry.name for entry in done}
+    left_out = {
+        "for want of a converged fit": [e.name for e in entries if e.name not in names],
+        "because the model is not adequate": [e.name for e in done if e.inadequate],
+    }
+    notes = [f"Left out, {why}: {listed(rest)}." for why, rest in left_out.items() if rest]
+    return [entry for entry in done if not entry.inadequate], notes
 
 
 def _refuse_repeats(entries: Sequence[Entry]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hpcblr.analysis.adequacy import complaints, tabulated
 from hpcblr.analysis.summary import QUANTILES, Summary
 from hpcblr.base import Labelled
 from hpcblr.campaign.folder import TaskStatus
@@ -20,6 +21,8 @@ class TableBuilder:
         self.columns = {
             **{key: self._filled("", object) for key in ("name", "state", "reason", "method")},
             "converged": self._filled(False, bool),
+            "adequate": self._filled(False, bool),
+            **{key: self._filled("", object) for key in ("fit_grade", "fit_checks")},
             "n_modes": self._filled(0, int),
             **{key: self._filled(np.nan, float) for key in NUMBERS},
         }
@@ -33,11 +36,14 @@ class TableBuilder:
         if summary is not None:
             cells |= {key: summary.get(key) for key in ("method", "converged", *NUMBERS)}
             cells["n_modes"] = len(summary["modes"])
+            cells["adequate"] = bool(summary.get("adequate"))
+            cells["fit_grade"] = summary.get("fit_grade") or ""
+            cells["fit_checks"] = "; ".join(complaints(summary))
             for name, entry in summary["parameters"].items():
                 for quantile in QUANTILES:
                     if (key := f"{name}_{quantile}") not in self.columns:
                         self.columns[key] = self._filled(np.nan, float, entry["unit"])
-                    cells[key] = entry[quantile]
+                    cells[key] = tabulated(entry)[quantile]
         for key, value in cells.items():
             self.columns[key].values[row] = np.nan if value is None else value
 

@@ -52,6 +52,8 @@ class Task:
                 raise
             hint = "To keep a column of the objects that is not a job key, list it in `carry`."
             raise InputError(f"{error}\n{hint}") from None
+        if self.block is not None:
+            job = job.for_evaluation()
         seed = int(digest(f"{job.sampler.seed} {self.name}")[:15], 16)
         sampler = job.sampler.model_copy(update={"seed": seed})
         return job.model_copy(update={"name": self.name, "sampler": sampler})

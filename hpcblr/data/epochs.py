@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcblr.base import Bools, Floats, InputError, Ints
+from hpcblr.base import Floats, InputError, Ints
 from hpcblr.data.cells import Cells, Column, Origin, to_numbers
 from hpcblr.data.files import read_cells
 from hpcblr.data.filters import labels, selected
@@ -104,11 +104,8 @@ def _from_list(source: SpectraSource, path: Path, notes: list[str]) -> Rows:
     counts = [len(rows.flagged) for rows in parts]
     values = {role: np.concatenate([p.values[role] for p in parts]) for role in parts[0].values}
     if listing is None:
-        times, in_range = _header_times(source, path, parts)
-        each = {"time": times}
-    else:
-        each = {role: column[chosen] for role, column in listing.values.items()}
-        in_range = listing.in_range[chosen]
+        listing = _header_times(source, path, parts)
+    each = {role: column[chosen] for role, column in listing.values.items()}
     _check_times(path, each["time"], [files[i] for i in chosen])
     values |= {role: column.repeat(counts) for role, column in each.items()}
     starts = tuple(np.cumsum([0, *counts[:-1]]).tolist())
@@ -117,7 +114,8 @@ def _from_list(source: SpectraSource, path: Path, notes: list[str]) -> Rows:
         origin=_Joined(str(path), parts=tuple(p.origin for p in parts), starts=starts),
         values=values,
         flagged=np.concatenate([rows.flagged for rows in parts]),
-        in_range=in_range.repeat(counts),
+        in_range=listing.in_range[chosen].repeat(counts),
+        clock=listing.clock,
     )
 
 
@@ -157,11 +155,10 @@ def _file_names(column: Column) -> bool:
     return all(map(_is_path, labels(column)[:9]))
 
 
-def _header_times(source: SpectraSource, path: Path, parts: list[Rows]) -> tuple[Floats, Bools]:
+def _header_times(source: SpectraSource, path: Path, parts: list[Rows]) -> Rows:
     times = np.array([header_time(rows.header) or np.nan for rows in parts])
     cells = Cells(Origin(str(path)), [Column("time", "MJD", times)])
-    rows = rows_of(cells, _for_times(source), EPOCH_LIST, MAX_EPOCHS, [])
-    return rows.values["time"], rows.in_range
+    return rows_of(cells, _for_times(source), EPOCH_LIST, MAX_EPOCHS, [])
 
 
 def _check_times(path: Path, times: Floats, files: list[str]) -> None:

@@ -42,7 +42,7 @@ def read_light_curve(
     _check_bands(source, cells, index, flux, error, magnitudes, notes)
     if np.mean(error > np.abs(flux)) > 0.5:
         notes.append(f"{name}: most errors exceed their fluxes. Check `columns`.")
-    return LightCurve(time / stretch, flux, error), notes
+    return LightCurve(time / stretch, flux, error, replace(rows.clock, stretch=stretch)), notes
 
 
 def _holds_magnitudes(source: LightCurveSource, rows: Rows) -> bool:

@@ -17,6 +17,7 @@ from hpcblr.data.filters import selected
 from hpcblr.data.layout import Expected
 from hpcblr.data.readings import record
 from hpcblr.data.roles import Roles, is_magnitude
+from hpcblr.data.series import Clock
 from hpcblr.data.sources import Source
 from hpcblr.data.times import check_days, dates_as_mjd, with_time_unit
 
@@ -37,6 +38,8 @@ class Rows:
     columns: Mapping[str, Column]
     """As they were given, by role."""
     header: Mapping[str, Any]
+    clock: Clock
+    """As yet without the stretch of the redshift."""
 
 
 def cells_of(source: Source, roles: Roles, folder: Path, max_rows: int) -> Cells:
@@ -64,8 +67,13 @@ def rows_of(cells: Cells, source: Source, roles: Roles, max_rows: int, notes: li
     if "mask" in columns:
         flagged = np.nan_to_num(_numbers("mask", _as_flags(columns["mask"]), origin, flagged)) != 0
         del columns["mask"]
+    clock = Clock(origin.name, offset=source.time_offset)
     if "time" in columns:
-        columns["time"] = with_time_unit(dates_as_mjd(columns["time"]), source.time_unit, origin)
+        times_given = columns["time"].values
+        numbers = dates_as_mjd(columns["time"])
+        columns["time"] = with_time_unit(numbers, source.time_unit, origin)
+        unit = units.scale("time", columns, origin.name)
+        clock = replace(clock, unit=unit, dates=numbers.values is not times_given)
         given["time"] = replace(given["time"], unit=columns["time"].unit)
     values = {role: _numbers(role, column, origin, flagged) for role, column in columns.items()}
     for role in values.keys() & {"flux", "error", "ivar", "variance"}:
@@ -88,7 +96,7 @@ def rows_of(cells: Cells, source: Source, roles: Roles, max_rows: int, notes: li
         values["time"] += source.time_offset
     described = ", ".join(_described(role, places[role], column) for role, column in given.items())
     record(f"{origin.name}: {len(flagged):,} rows in the {source.frame} frame; {described}.")
-    return Rows(origin, values, flagged, in_range, given, cells.header)
+    return Rows(origin, values, flagged, in_range, given, cells.header, clock)
 
 
 def _described(role: str, index: int, column: Column) -> str:

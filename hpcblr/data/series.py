@@ -1,11 +1,35 @@
 """Validated rest-frame measurements, as the models see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from hpcblr.base import Bools, Floats, Ints
+from hpcblr.base import Bools, Floats, InputError, Ints
+
+MJD_ZERO = datetime(1858, 11, 17, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How a file wrote its times, so that a message can name a point as the user knows it."""
+
+    file: str = "the data"
+    stretch: float = 1.0
+    """The file's times and wavelengths over their rest-frame values."""
+    offset: float = 0.0
+    """The days that the job added."""
+    unit: float = 1.0
+    """In days."""
+    dates: bool = False
+
+    def label(self, time: float) -> str:
+        """A rest-frame time, as the file gives it."""
+        days = time * self.stretch - self.offset
+        if self.dates:
+            return f"{MJD_ZERO + timedelta(seconds=round(days * 86400)):%Y-%m-%dT%H:%M:%S}"
+        return f"{round(days / self.unit, 9):.12g}"
 
 
 @dataclass(frozen=True)
@@ -15,6 +39,7 @@ class LightCurve:
     time: Floats
     flux: Floats
     error: Floats
+    clock: Clock = field(default_factory=Clock)
 
 
 @dataclass(frozen=True)
@@ -51,6 +76,7 @@ class Spectra:
     """In erg/s/cm²/Å, such that λL_λ = 4π D_L² · 5100 Å · flux_5100. The mean over epochs."""
     epoch_flux_5100: Floats | None = None
     """The same for each epoch."""
+    clock: Clock = field(default_factory=Clock)
 
     @property
     def usable(self) -> Bools:
@@ -88,7 +114,7 @@ class Spectra:
         return pixel_bounds(self.wavelength)
 
     def without(self, pixels: Bools) -> "Spectra":
-        """With these pixels masked in every epoch."""
+        """With these pixels masked: one row for all epochs, or one for each."""
         return replace(
             self, flux=np.where(pixels, 0.0, self.flux), error=np.where(pixels, np.inf, self.error)
         )
@@ -106,6 +132,25 @@ class Spectra:
             self.rest_wavelength,
             line=self.line,
         )
+
+    def summed(self) -> LightCurve:
+        """The line's light curve.
+
+        Each epoch's flux is taken over the mean spectrum's in the same pixels, so that masks leave
+        no trace. An epoch whose pixels hold none of the line is left out.
+        """
+        low, high = self.pixel_bounds
+        usable, mean = self.usable, self.mean().flux[0]
+        whole, part = mean @ (high - low), usable @ (mean * (high - low))
+        kept = part > 0
+        if not (whole > 0 and kept.any()):
+            raise InputError(
+                "The mean spectrum holds no emission line. Check `window` and `columns`."
+            )
+        variance = np.where(usable, self.error / whole, 0) ** 2 @ (high - low) ** 2
+        flux, error = self.flux @ (high - low), whole * np.sqrt(variance)
+        scale = whole / part[kept]
+        return LightCurve(self.time[kept], flux[kept] * scale, error[kept] * scale, self.clock)
 
 
 def pixel_bounds(wavelength: Floats) -> tuple[Floats, Floats]:

@@ -49,7 +49,10 @@ def read_spectra(
     if is_per_frequency(column):
         flux, error = flux * (line / grid) ** 2, error * (line / grid) ** 2
         notes.append(f"{name}: converted the flux from per unit frequency to per unit wavelength.")
-    spectra = Spectra(times / stretch, grid / stretch, flux, error, rest, line=identify(rest))
+    clock = replace(rows.clock, stretch=stretch)
+    spectra = Spectra(
+        times / stretch, grid / stretch, flux, error, rest, line=identify(rest), clock=clock
+    )
     for lo, hi in source.mask:
         inside = (lo <= grid) & (grid <= hi)
         notes.append(f"{name}: `mask` {lo:g}–{hi:g} Å covers {inside.sum():,} of the pixels.")

@@ -12,10 +12,10 @@ import numpy as np
 from hpcblr.base import Floats, InputError
 from hpcblr.data.cells import Column, Origin
 from hpcblr.data.roles import plain
+from hpcblr.data.series import MJD_ZERO
 from hpcblr.data.units import scale
 
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d")
-_MJD_ZERO = datetime(1858, 11, 17, tzinfo=UTC)
 _MAX_SPAN = 20_000
 _SERIALS = (25_569, 50_000)
 """The years 1970 to 2036, as spreadsheets count days."""
@@ -27,7 +27,7 @@ def dates_as_mjd(column: Column) -> Column:
     """Dates count as UTC unless they name their zone. Other columns are returned as they are."""
     values = column.values
     if values.dtype.kind == "M":
-        days = (values - np.datetime64(_MJD_ZERO.date())) / np.timedelta64(1, "D")
+        days = (values - np.datetime64(MJD_ZERO.date())) / np.timedelta64(1, "D")
         return Column(column.name, "MJD", days)
     if values.dtype.kind not in "OSU":
         return column
@@ -43,7 +43,7 @@ def _mjd(cell: str) -> float | str:
         return f"{cell} (among dates)" if cell[:1].isdigit() else cell
     with suppress(ValueError):
         moment = datetime.fromisoformat(cell.replace("/", "-").removesuffix(" UTC"))
-        return (moment.replace(tzinfo=moment.tzinfo or UTC) - _MJD_ZERO).total_seconds() / 86400
+        return (moment.replace(tzinfo=moment.tzinfo or UTC) - MJD_ZERO).total_seconds() / 86400
     return cell
 
 

@@ -12,7 +12,7 @@ from hpcblr.blr.dynamics import Circular
 from hpcblr.blr.forward import Forward
 from hpcblr.blr.grids import Quadrature
 from hpcblr.blr.native import kernel
-from hpcblr.blr.noise import NoiseModes, white_noise
+from hpcblr.blr.noise import CorrelatedNoise, white_noise
 from hpcblr.blr.observed import Observed
 from hpcblr.blr.options import ModelOptions
 from hpcblr.blr.pictures import pictures
@@ -20,6 +20,7 @@ from hpcblr.blr.priors import Overrides, set_up
 from hpcblr.blr.ridge import ridge
 from hpcblr.blr.temperature import residual_temperature
 from hpcblr.blr.timeline import Timeline
+from hpcblr.data import LightCurve
 from hpcblr.methods.problem import FINER, Problem
 from hpcblr.parameters import CATALOGUE
 
@@ -43,6 +44,7 @@ class LineModel(Problem):
     max_fidelity = 5
     tilted: Sequence[str]
     """The parameters whose priors `prior_factor` changes the most."""
+    continuum: LightCurve | None = None
     continuum_unit = 1.0
 
     def __init__(
@@ -58,7 +60,7 @@ class LineModel(Problem):
         )
         self.space, self.observed, self.timeline = self.setup.space, observed, timeline
         self.mean_flux, self.notes = observed.mean_flux, notes
-        self._noise_modes = NoiseModes.of(observed) if correlated else None
+        self.noise = CorrelatedNoise.of(self.setup) if correlated else None
         self._built: dict[int, tuple[Forward, kernel.Posterior]] = {}
         self.settings = options.settings() | {
             "model.outer_radius": timeline.outer_radius,
@@ -81,16 +83,18 @@ class LineModel(Problem):
 
     def _build(self, fidelity: int) -> tuple[Forward, kernel.Posterior]:
         if fidelity not in self._built:
-            space, modes = self.setup.space, self._noise_modes
-            forward = Forward(self.setup, Quadrature.at(fidelity))
-            noise = modes.likelihood(self.observed, space) if modes else white_noise(self.observed)
+            space, forward = self.setup.space, Forward(self.setup, Quadrature.at(fidelity))
+            noise: kernel.Noise
+            if self.noise is None:
+                noise = white_noise(self.observed, forward.line)
+            else:
+                noise = self.noise.likelihood(forward.line)
             self._built[fidelity] = (
                 forward,
                 kernel.Posterior(
                     space.template,
                     space.places,
                     space.rows,
-                    forward.line,
                     noise,
                     self.prior_factor(forward),
                     ridge(self.setup, forward),
@@ -145,7 +149,7 @@ class LineModel(Problem):
         return {"spectra": Labelled(spectra)}
 
     def temperature(self, x: Floats, local_temperature: float, fidelity: int) -> float:
-        if self._noise_modes:
+        if self.noise is not None:
             return 1.0
         flux, error = self.observed.flux, self.observed.error
         models = (self.model_spectra(values, fidelity) for values in self.values(x, fidelity))

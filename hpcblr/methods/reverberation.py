@@ -16,6 +16,7 @@ from hpcblr.methods.line_model import Choices, LineModel, curve_arrays
 
 class Reverberation(LineModel):
     tilted = CONTINUUM
+    continuum: LightCurve
 
     def __init__(
         self,

@@ -10,6 +10,7 @@ from pydantic import PlainSerializer, PlainValidator
 from scipy.special import ndtr
 
 from hpcblr.base import Floats
+from hpcblr.parameters._transform import transform
 
 Shape = Literal["uniform", "log_uniform", "uniform_cos", "normal"]
 Row = tuple[float, float, float, float, float]
@@ -48,6 +49,11 @@ class Distribution:
                 start, end = map(NormalDist(self.centre, self.width).cdf, (self.low, self.high))
                 code = 0 if end - start == 1 else 4
         return code, start, end - start, self.centre, self.width
+
+    @property
+    def median(self) -> float:
+        """The value with half of the prior below it."""
+        return float(transform(np.array([self.row], float), np.zeros((1, 1)))[0, 0])
 
     def cdf(self, values: Floats) -> Floats:
         _, start, length, centre, width = self.row

@@ -33,6 +33,8 @@ class Layout:
     """Long runs of coordinates that stay close to their prior, and are not saved."""
     strata: tuple[tuple[int, tuple[float, ...]], ...] = ()
     """Coordinates along which solutions tend to differ, each with edges that divide it."""
+    cheap: int = 0
+    """How many of `separate`, at its end, leave the model as it is and change only the noise."""
 
     @property
     def n_joint(self) -> int:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from hpcblr.analysis.adequacy import Grade
 from hpcblr.analysis.summary import QUANTILES
 from hpcblr.campaign.load import Campaign
 from hpcblr.report.campaign_status import printable
@@ -38,14 +39,21 @@ def _interval(row: dict[str, Any], name: str) -> tuple[str, str, str]:
 
 
 def _verdict(row: dict[str, Any]) -> str:
-    if row["state"] == "stopped":
-        return "NOT CONVERGED"
-    return row["state"] + (f", {row['n_modes']} modes" if row["n_modes"] > 1 else "")
+    words = ["NOT CONVERGED" if row["state"] == "stopped" else row["state"]]
+    if row.get("fit_grade") == Grade.INADEQUATE:
+        words.append("NOT ADEQUATE")
+    elif row.get("fit_grade") == Grade.IMPERFECT:
+        words.append("imperfect")
+    if row["n_modes"] > 1 and row["state"] != "stopped":
+        words.append(f"{row['n_modes']} modes")
+    return ", ".join(words)
 
 
 def as_text(campaign: Campaign) -> str:
     states = Counter(campaign.columns["state"].values)
     out = [f"{campaign.path}: " + ", ".join(f"{n:,} {state}" for state, n in states.items())]
+    if inadequate := sum(row.get("fit_grade") == Grade.INADEQUATE for row in _rows(campaign)):
+        out[0] += f"; {inadequate:,} NOT ADEQUATE"
     names = _shown(campaign)
     table = [["task", "state", *names, *["T", "ln Z"] * bool(names)]]
     for row in _rows(campaign):
@@ -75,7 +83,9 @@ def as_json(campaign: Campaign) -> str:
     units = {key: column.unit for key, column in campaign.columns.items() if column.unit}
     rows = list(_rows(campaign))
     converged = all(row["state"] == "done" for row in rows)
-    return json.dumps({"converged": converged, "units": units, "tasks": rows})
+    grades = {row.get("fit_grade") for row in rows} - {"", None}
+    adequate = Grade.INADEQUATE not in grades if grades else None
+    return json.dumps({"converged": converged, "adequate": adequate, "units": units, "tasks": rows})
 
 
 def as_csv(campaign: Campaign) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.console import RenderableType
 from rich.text import Text
 
+from hpcblr.analysis.adequacy import complaints
 from hpcblr.analysis.summary import Summary
 from hpcblr.report.numbers import interval, with_error
 from hpcblr.report.summary import HEADLINE, ordered, plain_table, verdict
@@ -44,6 +45,7 @@ def comparison(found: Summary) -> Iterator[RenderableType]:
             f"{result['label']}: {verdict(result)}, T = {result['temperature']:g}, "
             f"ln Z = {evidence}"
         )
+        yield from (Text(f"   {line}") for line in complaints(result))
         if len(result["modes"]) > 1:
             yield Text(f"   It has modes of {_weights(result)}, which the table takes together.")
         yield from (Text(f"   {remark}") for remark in result.get("remarks", ()))

@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from hpcblr.analysis import references
+from hpcblr.analysis.adequacy import Grade, complaints
 from hpcblr.analysis.lags import Lags
-from hpcblr.analysis.population import Population
+from hpcblr.analysis.population import Population, listed
 from hpcblr.analysis.regression import Regression
 from hpcblr.analysis.summary import QUANTILES, Summary
 from hpcblr.report import findings, summary
@@ -40,6 +41,7 @@ def contents(subject: Subject) -> tuple[Page, Tables]:
 def _of_fit(view: View) -> tuple[Page, Tables]:
     found, header = view.summary, view.plain.record.header
     reasons = [f"{c['name']}: {c['detail']}" for c in found["checks"] if not c["passed"]]
+    reasons += complaints(found)
     if found["modes"][1:]:
         reasons.append(
             f"The posterior has {len(found['modes'])} modes. Quote each with its weight."
@@ -64,13 +66,16 @@ def _of_fit(view: View) -> tuple[Page, Tables]:
         whole,
         title="Medians and 68 % intervals, in the rest frame.",
         rows=[row for row in whole.rows if row.name in first],
-        notes=[note for note in whole.notes if note not in reasons],
+        notes=[note for note in whole.notes if not any(reason in note for reason in reasons)],
     )
     checks = [
         Row(c["name"], ["passed" if c["passed"] else "FAILED", c["detail"]])
         for c in found["checks"]
     ]
     sheets = [whole, Sheet("Convergence.", ["Check", "Verdict", "Detail"], checks)]
+    if found["fit_checks"]:
+        graded = [Row(c["name"], [c["grade"], c["detail"]]) for c in found["fit_checks"]]
+        sheets.append(Sheet("The model against the data.", ["Check", "Grade", "Detail"], graded))
     tables: Tables = {"summary": lambda format: summary.FORMATS[format](found)}
     cited = view.plain.references()
     if view.lags:
@@ -82,10 +87,11 @@ def _of_fit(view: View) -> tuple[Page, Tables]:
             f"The reference is the {other['method']} fit {other['name']!r}: "
             f"{summary.verdict(other)}."
         )
-    verdict = "Converged" if found["converged"] else summary.verdict(found)
+    verdict = summary.verdict(found)
+    verdict = verdict[0].upper() + verdict[1:]
     title = found["name"] or "Result"
     return Page(
-        title, verdict, found["converged"], reasons, [headline], sheets, cited, header.job
+        title, verdict, summary.is_sound(found), reasons, [headline], sheets, cited, header.job
     ), tables
 
 
@@ -142,6 +148,10 @@ def _state(item: Item) -> str:
     )
     if not item.summary:
         return "done" if item.entry.state == "done" else state
+    if item.entry.inadequate:
+        state += ", NOT ADEQUATE"
+    elif item.summary.get("fit_grade") == Grade.IMPERFECT:
+        state += ", imperfect"
     modes = len(item.summary["modes"])
     return state + f", {modes} modes" * (modes > 1)
 
@@ -171,6 +181,7 @@ def _of_survey(survey: Survey) -> tuple[Page, Tables]:
     )
     records = [
         {"name": item.entry.name, "state": _state(item), "method": item.method}
+        | {"adequate": (item.summary or {}).get("adequate")}
         | {
             f"{name}_{key}": (entry or {}).get(key)
             for name, entry in zip(names, row, strict=True)
@@ -184,9 +195,13 @@ def _of_survey(survey: Survey) -> tuple[Page, Tables]:
     verdict = f"{len(items) - len(unfinished):,} of {len(items):,} done"
     verdict += "".join(f", {count:,} {state.upper()}" for state, count in counts.items())
     reasons = [f"{e.name}: {e.state}. {e.reason}" for e in unfinished[:10]]
-    reasons += ["Figures and populations use the converged fits alone."] * bool(
-        unfinished
-    ) + survey.notes
+    inadequate = [item.entry.name for item in items if item.entry.inadequate]
+    if inadequate:
+        verdict += f", {len(inadequate):,} NOT ADEQUATE"
+        reasons.append(f"The model does not describe the data of {listed(inadequate)}.")
+    if unfinished or inadequate:
+        reasons.append("Figures and populations use only the fits that converged and are adequate.")
+    reasons += survey.notes
     headers = (item.member.header for item in items if item.member and item.member.header)
     cited = [paper for header in headers for paper in references.for_fit(header)]
     sheets = [sheet]
@@ -200,7 +215,7 @@ def _of_survey(survey: Survey) -> tuple[Page, Tables]:
     page = Page(
         survey.title,
         verdict,
-        not unfinished,
+        not (unfinished or inadequate),
         reasons,
         sheets[:short],
         sheets[short:],

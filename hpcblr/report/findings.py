@@ -51,7 +51,7 @@ def _lag_sheets(summary: Summary) -> Iterator[Sheet]:
     if (fit := summary.get("fit")) and fit["parameters"]:
         parts = _fit_parts(fit)
         yield Sheet(
-            "The fit" + ("." if fit["converged"] else ": NOT CONVERGED."),
+            "The fit" + ("." if not _faults(fit) else f": {', '.join(_faults(fit)).upper()}."),
             ["Quantity", *(label.capitalize() for label in parts)],
             [Row.of(key, [part[key] for part in parts.values()]) for key in fit["parameters"]],
             [
@@ -59,6 +59,11 @@ def _lag_sheets(summary: Summary) -> Iterator[Sheet]:
                 for i, m in enumerate(fit["modes"], 1)
             ],
         )
+
+
+def _faults(fit: Summary) -> list[str]:
+    faults = {"not converged": not fit["converged"], "not adequate": fit["adequate"] is False}
+    return [fault for fault, found in faults.items() if found]
 
 
 def _fit_parts(fit: Summary) -> dict[str, Summary]:
@@ -76,7 +81,7 @@ def _lag_records(summary: Summary) -> Iterator[dict[str, Any]]:
                 )
     if fit := summary.get("fit"):
         for label, parameters in _fit_parts(fit).items():
-            source = f"fit, {label}" + ", not converged" * (not fit["converged"])
+            source = ", ".join(["fit", label, *_faults(fit)])
             for name, entry in parameters.items():
                 yield record(
                     entry, parameter=name, source=source, velocity_from=None, velocity_to=None

@@ -4,6 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from hpcblr.analysis.adequacy import is_withheld
+
+WITHHELD = "withheld"
+
 
 def decimals(error: float | None) -> int:
     """Enough for two significant digits of the error."""
@@ -21,6 +25,8 @@ def with_error(value: float, error: float | None) -> str:
 
 def interval(entry: Mapping[str, Any]) -> tuple[str, str, str]:
     """The median and the distances to the 16th and 84th percentiles, or else a limit."""
+    if is_withheld(entry):
+        return WITHHELD, "", ""
     for key, sign in (("upper_limit", "<"), ("lower_limit", ">")):
         if key in entry:
             limit = entry[key]

@@ -7,6 +7,7 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
+from hpcblr.analysis.adequacy import Grade, complaints, tabulated
 from hpcblr.analysis.summary import Summary
 from hpcblr.parameters import CATALOGUE
 from hpcblr.report import tables
@@ -20,9 +21,26 @@ HEADLINE = ("log_mass", "tau_mean", "theta_i", "theta_o")
 
 
 def verdict(summary: Summary) -> str:
-    if summary["converged"]:
-        return "converged"
-    return "NOT CONVERGED" + (f" ({summary['stopped']})" if summary["stopped"] else "")
+    """Whether the sampler finished, and whether the model describes the data."""
+    sampler = "converged"
+    if not summary["converged"]:
+        sampler = "NOT CONVERGED" + (f" ({summary['stopped']})" if summary["stopped"] else "")
+    match summary.get("fit_grade"):
+        case Grade.INADEQUATE:
+            result = "mass" if "log_mass" in summary["parameters"] else "size"
+            return f"{sampler}, but NOT ADEQUATE: this fit does not measure the {result}"
+        case Grade.IMPERFECT if summary["likelihood"] == "correlated":
+            return f"{sampler}; the model is imperfect, and the errors allow for that"
+        case Grade.IMPERFECT:
+            return f"{sampler}; the model is imperfect, and the errors may NOT allow for that"
+        case Grade.GOOD:
+            return f"{sampler}; the model is adequate"
+    return sampler
+
+
+def is_sound(summary: Summary) -> bool:
+    """Whether its numbers may be quoted."""
+    return bool(summary["converged"]) and summary.get("adequate") is not False
 
 
 def ordered(summary: Summary, parameters: Mapping[str, Any]) -> list[str]:
@@ -41,10 +59,11 @@ def parts(summary: Summary) -> list[tuple[str, Summary]]:
 
 def terminal(summary: Summary) -> Iterator[RenderableType]:
     title = Text(f"{summary['name']}: " if summary["name"] else "", "bold")
-    yield title.append(verdict(summary), "green" if summary["converged"] else "red")
+    yield title.append(verdict(summary), "green" if is_sound(summary) else "red")
     for check in summary["checks"]:
         if not check["passed"]:
             yield Text(f"  {check['name']}: {check['detail']}")
+    yield from (Text(f"  {line}") for line in complaints(summary))
     if summary["parameters"]:
         rule = "automatic" if summary["automatic_temperature"] else "given"
         evidence = with_error(summary["log_evidence"], summary["log_evidence_error"])
@@ -111,13 +130,15 @@ def records(summary: Summary) -> list[dict[str, Any]]:
     def record(name: str, entry: Summary, label: str, part: Summary) -> dict[str, Any]:
         return {
             "parameter": name,
-            **{field: entry.get(field) for field in fields},
+            **{field: tabulated(entry).get(field) for field in fields},
             "flags": "; ".join(entry.get("flags", ())),
             "mode": label,
             "weight": part.get("weight", 1.0),
             "temperature": summary["temperature"],
             "converged": summary["converged"],
             "remarks": " ".join(part.get("remarks", ())),
+            "adequate": summary["adequate"],
+            "fit_checks": "; ".join(complaints(summary)),
         }
 
     rows = [
@@ -133,7 +154,10 @@ def as_csv(summary: Summary) -> str:
 
 
 def as_ecsv(summary: Summary) -> str:
-    keys = ("name", "method", "converged", "log_evidence", "log_evidence_error", "where", "notes")
+    keys = (
+        *("name", "method", "converged", "adequate", "fit_checks"),
+        *("log_evidence", "log_evidence_error", "where", "notes"),
+    )
     return tables.as_ecsv(records(summary), {key: summary[key] for key in keys if key in summary})
 
 
@@ -145,9 +169,14 @@ def sheet(summary: Summary) -> Sheet:
         rows.append(Row.of(name, [part["parameters"][name] for _, part in columns]))
     where = f", where {summary['where']['condition']}" if "where" in summary else ""
     title = f"{summary['name']} at T = {summary['temperature']:g}{where}: {verdict(summary)}."
+    remarks = summary.get("remarks", [])
     notes = [f"{label.capitalize()}: {m['where']}." for label, m in parts(summary)[:-1]]
+    for label, mode in parts(summary)[:-1]:
+        own = [remark for remark in mode.get("remarks", ()) if remark not in remarks]
+        notes += [f"{label.capitalize()}: {remark}" for remark in own]
+    notes += [f"Check of {line}." for line in complaints(summary)]
     headings = ["Parameter", *(label.capitalize() for label, _ in columns)]
-    return Sheet(title.strip(), headings, rows, [*notes, *summary.get("remarks", ())])
+    return Sheet(title.strip(), headings, rows, [*notes, *remarks])
 
 
 def as_latex(summary: Summary) -> str:

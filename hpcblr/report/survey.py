@@ -36,7 +36,7 @@ class Item:
             return cls(entry)
         fit = entry.fit()
         summary = fit.record.summary if isinstance(fit, Result) else fit.summary()
-        if entry.state != "done":
+        if entry.state != "done" or entry.inadequate:
             return cls(entry, summary)
         return cls(entry, summary, trimmed(entry.member(measure=True), {*USUAL, *wanted}))
 

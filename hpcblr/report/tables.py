@@ -13,8 +13,9 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from hpcblr.analysis.adequacy import is_withheld, tabulated
 from hpcblr.analysis.summary import QUANTILES, Summary
-from hpcblr.report.numbers import interval
+from hpcblr.report.numbers import WITHHELD, interval
 from hpcblr.report.text import inert, one_line, tex, unit_in_tex
 
 Cell = Summary | str | None
@@ -86,6 +87,8 @@ def terminal(sheets: Sequence[Sheet]) -> Iterator[RenderableType]:
 def _tex_cell(cell: Cell) -> str:
     if not isinstance(cell, dict):
         return tex(cell or "")
+    if is_withheld(cell):
+        return WITHHELD
     median, down, up = interval(cell)
     if not median:
         return r"\ldots"
@@ -126,7 +129,8 @@ def as_latex(sheets: Sequence[Sheet]) -> str:
 
 def record(entry: Summary, **keys: Any) -> dict[str, Any]:
     """A row of a CSV or ECSV file."""
-    return keys | {key: entry[key] for key in (*QUANTILES, "unit")} | {"flags": flags(entry)}
+    numbers = {key: tabulated(entry)[key] for key in (*QUANTILES, "unit")}
+    return keys | numbers | {"flags": flags(entry)}
 
 
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:

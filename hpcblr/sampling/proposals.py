@@ -37,10 +37,14 @@ def move_table(layout: Layout) -> tuple[Ints, Floats]:
         moves += [(Kind.MIXTURE, 0, d, 5.0), (Kind.JUMP, 0, d, 1.5), (Kind.DIFFERENTIAL, 0, d, 0.3)]
         starts = np.unique(np.cumsum(layout.joint))
         moves += [(Kind.MIXTURE, start, d, 1.8) for start in starts if 0 < start < d]
-    if layout.separate:
-        moves.append((Kind.DIFFERENTIAL, d, layout.n_saved, 0.3))
+    dear = layout.n_saved - layout.cheap
+    if dear > d:
+        moves.append((Kind.DIFFERENTIAL, d, dear, 0.3))
     singly = 4 if len(layout.joint) > 1 else 0.8  # tiers make most of them cheap
-    moves += [(Kind.SINGLE, i, i + 1, singly / layout.n_saved) for i in range(layout.n_saved)]
+    moves += [(Kind.SINGLE, i, i + 1, singly / dear) for i in range(dear)]
+    if layout.cheap:
+        moves.append((Kind.DIFFERENTIAL, dear, layout.n_saved, 1.0))
+        moves += [(Kind.SINGLE, i, i + 1, 0.25) for i in range(dear, layout.n_saved)]
     start = layout.n_saved
     for length in filter(None, layout.series):
         moves.append((Kind.WINDOW, start, start + length, 2.0))

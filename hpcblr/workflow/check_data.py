@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hpcblr.analysis.correlation import Correlation, cross_correlate, longest_bridge
-from hpcblr.base import SPEED_OF_LIGHT, Floats, InputError
+from hpcblr.base import SPEED_OF_LIGHT, Floats
 from hpcblr.data import LightCurve, Spectra, check_campaign
 
 _MIN_EPOCHS = 15
@@ -94,7 +94,7 @@ def quality(continuum: LightCurve | None, line: Spectra | LightCurve | None) -> 
         curves = {"light curve": continuum}
     elif continuum is not None and line is not None:
         check_campaign(continuum, line)
-        summed = _summed(line) if isinstance(line, Spectra) else line
+        summed = line.summed() if isinstance(line, Spectra) else line
         curves = {"continuum": continuum, "line": summed}
     sampling = {name: Sampling.of(curve) for name, curve in curves.items()}
     findings += [_variability(name, figures) for name, figures in sampling.items()]
@@ -204,20 +204,6 @@ def _profile(spectra: Spectra) -> Iterator[Finding]:
         f"{centre:+.0f} km/s from the redshift",
         "Check `redshift`, `frame` and the line, or widen priors.line_shift.",
     )
-
-
-def _summed(spectra: Spectra) -> LightCurve:
-    """Each epoch's flux over the mean spectrum's in the same pixels, so masks leave no trace."""
-    low, high = spectra.pixel_bounds
-    usable, mean = spectra.usable, spectra.mean().flux[0]
-    whole, part = mean @ (high - low), usable @ (mean * (high - low))
-    kept = part > 0
-    if not (whole > 0 and kept.any()):
-        raise InputError("The mean spectrum holds no emission line. Check `window` and `columns`.")
-    variance = np.where(usable, spectra.error / whole, 0) ** 2 @ (high - low) ** 2
-    flux, error = spectra.flux @ (high - low), whole * np.sqrt(variance)
-    scale = whole / part[kept]
-    return LightCurve(spectra.time[kept], flux[kept] * scale, error[kept] * scale)
 
 
 def _binned(curve: LightCurve) -> LightCurve:

@@ -6,7 +6,7 @@ from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from pkgutil import iter_modules
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import tomli_w
@@ -61,6 +61,10 @@ class Job(Section):
     @abstractmethod
     def simulated_files(self, folder: Path, rng: np.random.Generator) -> dict[str, Any]:
         """Write simulated data. Returns their job's document, with relative paths and [truth]."""
+
+    def for_evaluation(self) -> Self:
+        """The job whose model and likelihood a scan evaluates without fitting."""
+        return self
 
     def epoch_overrides(self, selection: EpochSelection) -> dict[str, dict[str, Any]]:
         """The overrides that make a campaign's selection of epochs, by a label for each fit."""

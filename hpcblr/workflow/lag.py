@@ -47,7 +47,7 @@ def beside_fit(found: Lags, fit: Summary) -> Lags:
     """With the fit's own lags, mass and virial factors in its summary."""
     modes = fit["modes"] if len(fit["modes"]) > 1 else []
     found.summary["fit"] = {
-        "converged": fit["converged"],
+        **{key: fit[key] for key in ("converged", "adequate", "fit_checks")},
         "parameters": _beside(fit["parameters"]),
         "modes": [
             {"weight": m["weight"], "where": m["where"], "parameters": _beside(m["parameters"])}
@@ -65,13 +65,14 @@ def _beside(parameters: Mapping[str, Any]) -> dict[str, Any]:
 def _observations(job: Job) -> Observations:
     if not isinstance(job, ReverberationJob):
         raise InputError(f"A {job.method} job has no lag to measure. Give a reverberation job.")
-    curve, line, notes = job.read()
+    data = job.prepared()
+    curve, line, notes = data.continuum, data.line, data.notes
     if not isinstance(line, Spectra):
         return Observations(job.name, curve, line, notes=notes)
     if not ("resolution" in job.priors or line.resolution or line.oiii_width):
         note = "Line widths and virial products need priors.resolution, the instrument's σ in km/s."
         return Observations(job.name, curve, line, notes=[*notes, note])
-    model = Reverberation(curve, line, job.choices)
+    model = Reverberation(curve, line, data.choices)
     x = np.random.default_rng(0).standard_normal((PRIOR_DRAWS, model.layout.n_coordinates))
     values, blur = model.space.values(x), model.forward(0).instrument
     width, shift, fraction = (

@@ -10,8 +10,8 @@ from hpcblr.parallel import Team
 from hpcblr.sampling import sampler
 from hpcblr.store.record import Record
 
-STARTING_ERRORS = (0.55, 0.75, 0.95, 1.05, 1.05)
-RUNNING_ERROR = 1.3
+STARTING_ERRORS = (0.8, 1.1, 1.2, 1.2, 1.2)
+RUNNING_ERROR = 1.7
 """The most scatter in ln L / T that the walk's quadrature may have. The weights correct it, and a
 change while sampling costs the samples, so sampling starts with some to spare. The low rungs cost
 little to climb."""

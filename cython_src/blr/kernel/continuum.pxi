@@ -10,17 +10,19 @@ cdef class ConditionedWalk(Stage):
 
     Row i holds (offset, gain, scatter) in C_i = offset + gain C_{i+1} + scatter z_i, from a Kalman
     filter. The last row starts with the light curve's log marginal likelihood, up to a constant.
-    `flux` and `precision` are the data at each node, with precision 0 where there are none.
+    `flux` and `precision` are the data at each node, with precision 0 where there are none. If
+    `index` has `continuum_noise`, the errors are multiplied by it.
     """
 
     cdef const double[::1] steps, flux, precision
-    cdef int mean, tau, sigma_hat
+    cdef int mean, tau, sigma_hat, inflation
 
     def __init__(self, index, times, flux, precision):
         self.steps, self.flux, self.precision = np.r_[np.diff(times), np.inf], flux, precision
         self.mean, self.tau = index["continuum_mean"], index["continuum_tau"]
-        self.sigma_hat = index["continuum_sigma_hat"]
-        Stage.__init__(self, [self.mean, self.tau, self.sigma_hat], [], (len(times) + 1, 3), np.float64)
+        self.sigma_hat, self.inflation = index["continuum_sigma_hat"], index.get("continuum_noise", -1)
+        inputs = [place for place in (self.mean, self.tau, self.sigma_hat, self.inflation) if place >= 0]
+        Stage.__init__(self, inputs, [], (len(times) + 1, 3), np.float64)
 
     cdef int compute(self, const double* values, void* out) except -1 nogil:
         cdef double* row = <double*>out
@@ -28,14 +30,16 @@ cdef class ConditionedWalk(Stage):
         cdef double stationary = values[self.sigma_hat] ** 2 * tau / 2
         cdef double level = mean, variance = stationary, log_marginal = 0
         cdef double rate = 1 / tau, determinant = 1, inverse, miss, loss, noise, predicted, gain
+        cdef double trust = values[self.inflation] ** -2 if self.inflation >= 0 else 1, precision
         cdef Py_ssize_t i
         for i in range(self.steps.shape[0]):
-            if self.precision[i] > 0:
-                inverse, miss = 1 / (1 + variance * self.precision[i]), self.flux[i] - level
-                log_marginal -= miss * miss * self.precision[i] * inverse / 2
+            precision = trust * self.precision[i]
+            if precision > 0:
+                inverse, miss = 1 / (1 + variance * precision), self.flux[i] - level
+                log_marginal -= miss * miss * precision * inverse / 2
                 variance *= inverse
-                level += variance * self.precision[i] * miss
-                determinant *= inverse * self.precision[i]
+                level += variance * precision * miss
+                determinant *= inverse * precision
                 if not 1e-100 < determinant < 1e100:
                     log_marginal, determinant = log_marginal + log(determinant) / 2, 1
             loss = decayed(self.steps[i] * rate)

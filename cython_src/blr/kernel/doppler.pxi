@@ -4,6 +4,9 @@ cdef class Doppler(Stage):
     `cell_edges` are values of λ/λ₀. Each shell maps the edges back to s through
     λ/λ₀ = √((1 + v)/(1 − v)) / √(1 − R_s/r), so gas at or beyond the speed of light is never
     counted. If not `relativistic`, λ/λ₀ = 1 + v.
+
+    If `index` has `skew`, R_s in that formula gains what shifts the gas at its geometric mean
+    radius by `skew_unit` × skew³ km/s.
     """
 
     cdef Emission emission
@@ -14,16 +17,18 @@ cdef class Doppler(Stage):
     cdef int[:, ::1] bins, lag_bins
     cdef float[:, ::1] fractions, lateness
     cdef int[:, ::1] spans
-    cdef int log_mass, line_shift, n_cells
+    cdef double skew_unit
+    cdef int log_mass, line_shift, skew, n_cells
     cdef bint relativistic
 
     def __init__(
         self, index, Emission emission, Shells shells, lags, cell_edges, bint relativistic,
-        upstream, int n_rows,
+        double skew_unit, upstream, int n_rows,
     ):
         self.emission, self.shells, self.relativistic = emission, shells, relativistic
         self.lags, self.per_lag = lags, 1 / np.diff(lags)
         self.log_mass, self.line_shift = index["log_mass"], index["line_shift"]
+        self.skew, self.skew_unit = index.get("skew", -1), skew_unit
         self.n_cells = len(cell_edges) - 1
         # Whole registers, filled up with the last edge.
         edges = np.pad(cell_edges, (0, WIDTH - 1 - self.n_cells % WIDTH), "edge")
@@ -32,15 +37,24 @@ cdef class Doppler(Stage):
         self.bins, self.fractions = aligned(by_edge, np.intc), aligned(by_edge)
         self.lag_bins, self.lateness = aligned(by_node, np.intc), aligned(by_node)
         self.spans = np.zeros((shells.n_shells, 2), np.intc)
-        Stage.__init__(
-            self, [self.log_mass, self.line_shift], [emission, shells, *upstream],
-            (n_rows, self.n_cells),
-        )
+        inputs = [place for place in (self.log_mass, self.line_shift, self.skew) if place >= 0]
+        Stage.__init__(self, inputs, [emission, shells, *upstream], (n_rows, self.n_cells))
+
+    cdef double extra_depth(self, const double* values, const Shell* shells) noexcept nogil:
+        """What `skew` adds to R_s in the gravitational redshift, in light-days."""
+        cdef double log_radius = 0
+        cdef int shell
+        if self.skew < 0:
+            return 0
+        for shell in range(self.shells.n_shells):
+            log_radius += shells[shell].emitted * log(shells[shell].radius)
+        return 2 * self.skew_unit * values[self.skew] ** 3 / LIGHT_SPEED * exp(log_radius)
 
     cdef int locate_edges(self, const double* values, const Shell* shells) except -1 nogil:
         """Also sets each shell's span: the first cell that it reaches, and the one after the last."""
         cdef double horizon = schwarzschild_radius(values[self.log_mass])
         cdef double unshift = 1 / (1 + values[self.line_shift] / LIGHT_SPEED), factor
+        cdef double depth = horizon + self.extra_depth(values, shells)
         cdef float top = self.emission.angles.n_speeds, middle = top / 2
         cdef float per_root = middle / self.emission.angles.reach(values) * sqrt(2 / horizon)
         cdef float bend = self.relativistic, base = 1 + bend, gain, offset, scale, excess, place
@@ -51,7 +65,7 @@ cdef class Doppler(Stage):
         for shell in range(self.shells.n_shells):
             factor = unshift
             if self.relativistic:
-                factor *= unshift * max(1 - horizon / shells[shell].radius, 0.0)
+                factor *= unshift * max(1 - depth / shells[shell].radius, 0.0)
             gain, offset, scale = factor, factor - 1, per_root * sqrtf(shells[shell].radius)
             bins, fractions, n_below, n_reached = &self.bins[shell, 0], &self.fractions[shell, 0], 0, 0
             for i in range(n_edges):

@@ -7,8 +7,9 @@ cdef class Epoch(Doppler):
     cdef Echoes echoes
     cdef float[:, ::1] work
 
-    def __init__(self, index, emission, shells, lags, cell_edges, relativistic, Echoes echoes):
-        Doppler.__init__(self, index, emission, shells, lags, cell_edges, relativistic, [echoes] * (echoes is not None), 2)
+    def __init__(self, index, emission, shells, lags, cell_edges, relativistic, skew_unit, Echoes echoes):
+        upstream = [] if echoes is None else [echoes]
+        Doppler.__init__(self, index, emission, shells, lags, cell_edges, relativistic, skew_unit, upstream, 2)
         self.echoes, self.work = echoes, aligned((2, self.n_cells * LANES))
 
     cdef int hear(self, const double* values, const Shell* shells) except -1 nogil:

@@ -9,22 +9,20 @@ cdef class Posterior:
     """
 
     cdef Target target
-    cdef Line line
     cdef PriorFactor factor
     cdef Ridge ridge
-    cdef WhiteNoise noise
+    cdef Noise noise
     cdef const double[:, ::1] rows
     cdef const int[::1] places
     cdef double[::1] values, last
     cdef object stages
     cdef size_t[::1] addresses
 
-    def __init__(self, values, places, rows, Line line, WhiteNoise noise, PriorFactor factor,
-                 Ridge ridge):
+    def __init__(self, values, places, rows, Noise noise, PriorFactor factor, Ridge ridge):
         self.values, self.places, self.rows = values.copy(), places.astype(np.intc), rows
         self.last = np.full(len(rows), np.nan)
-        self.line, self.noise, self.factor, self.ridge = line, noise, factor, ridge
-        self.stages = [line, *noise.upstream, *([] if ridge is None else [ridge.bearings])]
+        self.noise, self.factor, self.ridge = noise, factor, ridge
+        self.stages = [*noise.upstream, *([] if ridge is None else [ridge.bearings])]
         for stage in self.stages:
             self.stages.extend([s for s in stage.upstream if s not in self.stages])
         self.addresses = np.array([<size_t><PyObject*>stage for stage in self.stages], np.uintp)
@@ -50,7 +48,7 @@ cdef class Posterior:
         return self.at(&values[0])
 
     cdef double at(self, const double* values) except? -1 nogil:
-        cdef double result = self.noise.log_likelihood(values, <float*>self.line.get(values))
+        cdef double result = self.noise.log_likelihood(values)
         return result if result == result else -INFINITY  # an overflow is a hopeless model
 
     cdef int set_values(self, const double* x) except -1 nogil:

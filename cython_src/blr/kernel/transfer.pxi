@@ -5,8 +5,10 @@ cdef class Transfer(Doppler):
     cdef float[:, ::1] by_node
     cdef float[::1] by_cell
 
-    def __init__(self, index, emission, shells, lags, cell_edges, relativistic):
-        Doppler.__init__(self, index, emission, shells, lags, cell_edges, relativistic, [], len(lags) + 1)
+    def __init__(self, index, emission, shells, lags, cell_edges, relativistic, skew_unit):
+        Doppler.__init__(
+            self, index, emission, shells, lags, cell_edges, relativistic, skew_unit, [], len(lags) + 1
+        )
         self.by_node, self.by_cell = aligned((LANES, self.n_cells)), aligned(self.n_cells * LANES)
 
     cdef void difference(self, const lanes* total, int shell, int start, int stop) noexcept nogil:

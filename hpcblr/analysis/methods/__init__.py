@@ -1,6 +1,7 @@
 """What a method adds to the verdict and to the summary, in a module of its name.
 
-The module may define `checks(record, weighting)`, which yields further `Check`s, and
+The module may define `checks(record, weighting)`, which yields further `Check`s;
+`fit_checks(record, parameters)`, which yields `FitCheck`s; and
 `annotate(part, record, weighting)`, which adds to the description of a posterior or of one mode.
 """
 

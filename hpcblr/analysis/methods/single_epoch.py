@@ -10,6 +10,8 @@ from hpcblr.analysis.verdict import Check
 from hpcblr.sampling.weights import Weighting
 from hpcblr.store.record import Record
 
+fit_checks = reverberation.fit_checks
+
 FILLING_STEPS = 40_000
 """For each particle, at 400 effective samples. Solutions that need a strongly varying continuum
 take about this long to fill. All particles start short of them, so no jackknife sees the lack."""
@@ -50,7 +52,8 @@ def annotate(part: Summary, record: Record, weighting: Weighting) -> None:
     part["remarks"] = [
         f"The mass follows the prior on the mean lag ({header.setup['size.lag']:.3g} d, "
         f"{header.setup['size.width']:g} dex) and is no independent measurement; "
-        "beta depends on the epoch."
+        "beta depends on the epoch.",
+        *part.get("remarks", ()),
     ]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hpcblr.analysis.adequacy import FitCheck, graded
 from hpcblr.analysis.summary import Summary
 from hpcblr.analysis.verdict import Check, named_columns
 from hpcblr.analysis.virial import LOG_EDDINGTON
@@ -24,6 +25,16 @@ def checks(record: Record, weighting: Weighting) -> Iterator[Check]:
     allowed = max(HEAVIEST, 4 / record.header.target_ess)
     detail = f"the heaviest sample holds {share:.1%} of the weight; at most {allowed:.0%} allowed"
     yield Check("importance weights", share <= allowed, detail)
+
+
+def fit_checks(record: Record, parameters: Summary) -> Iterator[FitCheck]:
+    """Whether each point lies as near to what the others predict as the process says it should."""
+    if "residual" in record.draws:
+        deviates = record.draws["residual"].values
+        value = float(np.mean(deviates**2))
+        limit = 1 + max(0.1, 3 * np.sqrt(2 / len(deviates)))
+        detail = f"{value:.3g} a point, against the quoted errors and the other points"
+        yield FitCheck("chi squared", graded(value, limit, 4 * limit), value, detail)
 
 
 def annotate(part: Summary, record: Record, weighting: Weighting) -> None:

@@ -11,6 +11,7 @@ from pydantic import StrictInt
 
 from hpcblr.base import InputError
 from hpcblr.data import Spectra, SpectraSource, read_spectra
+from hpcblr.data.outliers import Outlier, outlier_notes, without_spikes
 from hpcblr.methods.single_epoch import SingleEpoch
 from hpcblr.workflow.check_data import data_notes
 from hpcblr.workflow.job import EpochSelection
@@ -55,24 +56,29 @@ class SingleEpochJob(LineJob):
             raise self.missing("a [spectra] table")
         return read_spectra(self.spectra, redshift=self.redshift, folder=Path())
 
-    def _chosen(self) -> tuple[Spectra, int, list[str]]:
+    def chosen(self) -> tuple[Spectra, int, list[Outlier], list[str]]:
+        """All the epochs with their spikes masked; the one to fit, its spikes, and notes."""
         series, notes = self.read()
         assert self.spectra is not None
+        spikes: list[Outlier] = []
+        if self.outliers == "drop":
+            series, spikes = without_spikes(series)
         epoch = self.spectra.choose(series, self.spectra.epoch)
+        spikes = [spike for spike in spikes if spike.time == series.clock.label(series.time[epoch])]
+        notes += outlier_notes(spikes)
         if len(series.time) > 1:
-            notes = [
-                *notes,
-                f"Fitted epoch {epoch} of {len(series.time)}, with S/N {series.snr[epoch]:.1f}.",
-            ]
-        return series, epoch, notes
+            notes.append(
+                f"Fitted epoch {epoch} of {len(series.time)}, with S/N {series.snr[epoch]:.1f}."
+            )
+        return series, epoch, spikes, notes
 
     def problem(self) -> SingleEpoch:
-        series, epoch, notes = self._chosen()
+        series, epoch, spikes, notes = self.chosen()
         spectrum = series.take([epoch])
         lag = self.size.centre(spectrum, self.redshift)
         notes = notes + data_notes(None, spectrum)
         problem = SingleEpoch(series, epoch, lag, self.size.width, self.choices, notes)
-        problem.facts = self.facts(spectrum) | {"epoch": epoch}
+        problem.facts = self.facts(spectrum, spikes) | {"epoch": epoch}
         return problem
 
     def epoch_overrides(self, selection: EpochSelection) -> dict[str, dict[str, Any]]:
@@ -83,7 +89,7 @@ class SingleEpochJob(LineJob):
 
     def simulated_files(self, folder: Path, rng: np.random.Generator) -> dict[str, Any]:
         if self.simulation is None:
-            series, epoch, _ = self._chosen()
+            series, epoch, _, _ = self.chosen()
         elif self.spectra:
             raise InputError("The job has both a [simulation] table and data. Keep one of them.")
         else:
@@ -91,9 +97,9 @@ class SingleEpochJob(LineJob):
         blank = series.take([epoch])
         lag = self.size.centre(blank, self.redshift)
         build = partial(SingleEpoch, blank, 0, lag, self.size.width)
-        flux, document = self.observe(build, self.truth, rng)
+        simulated, document = self.observe(build, self.truth, folder, rng)
         return document | {
-            "spectra": self.spectra_table(folder, replace(blank, flux=flux)),
+            "spectra": self.spectra_table(folder, replace(blank, flux=simulated.flux)),
             "size": {"lag": lag, "width": self.size.width},
         }
 

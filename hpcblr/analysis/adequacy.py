@@ -1,0 +1,85 @@
+"""Whether a model describes its data. Convergence says only that the sampler has finished."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+MASSES = ("log_mass", "log_f_sigma", "log_f_fwhm", "log_eddington")
+SIZES = ("mu", "r_0", "r_mean", "r_median", "r_min", "sigma_r", "tau_mean", "tau_median")
+NOT_MEASURED = "not a measurement"
+"""The flag of a result that an inadequate model gave. Tables show no number for it."""
+
+
+class Grade(StrEnum):
+    GOOD = "good"
+    IMPERFECT = "imperfect"
+    """The data depart from the model, by no more than real gas does."""
+    INADEQUATE = "inadequate"
+
+
+@dataclass(frozen=True)
+class FitCheck:
+    """One comparison of a model with its data."""
+
+    name: str
+    grade: Grade
+    value: float | None
+    """The figure that was graded, or None if the data cannot give it."""
+    detail: str
+
+    def as_dict(self) -> dict[str, Any]:
+        """As a summary holds it."""
+        return {
+            "name": self.name,
+            "passed": self.grade != Grade.INADEQUATE,
+            "grade": self.grade.value,
+            "value": self.value,
+            "detail": self.detail,
+        }
+
+
+def graded(value: float, imperfect: float, inadequate: float) -> Grade:
+    """The grade of a figure that grows with the misfit, given where the two worse ones begin."""
+    if value > inadequate:
+        return Grade.INADEQUATE
+    return Grade.IMPERFECT if value > imperfect else Grade.GOOD
+
+
+def adequacy(fit_checks: Sequence[FitCheck]) -> dict[str, Any]:
+    """A summary's `adequate`, `fit_grade` and `fit_checks`. The first two are None if unchecked."""
+    worst = max((check.grade for check in fit_checks), key=list(Grade).index, default=None)
+    return {
+        "adequate": worst and worst != Grade.INADEQUATE,
+        "fit_grade": worst and worst.value,
+        "fit_checks": [check.as_dict() for check in fit_checks],
+    }
+
+
+def complaints(summary: Mapping[str, Any]) -> list[str]:
+    """A line for each check of the fit that is not good, the worst first."""
+    found = [check for check in summary.get("fit_checks", ()) if check["grade"] != Grade.GOOD]
+    found.sort(key=lambda check: check["passed"])
+    return [f"{check['name']} ({check['grade']}): {check['detail']}" for check in found]
+
+
+def withhold(parts: Iterable[dict[str, Any]]) -> None:
+    """Flag the masses in each part of a summary, or the sizes if the fit has no mass."""
+    for part in parts:
+        parameters = part["parameters"]
+        for name in MASSES if "log_mass" in parameters else SIZES:
+            entry = parameters.get(name)
+            if entry and entry["ess"] is not None and not is_withheld(entry):
+                entry["flags"] = [NOT_MEASURED, *entry["flags"]]
+
+
+def is_withheld(entry: Mapping[str, Any]) -> bool:
+    """Whether a summary's entry for a parameter must stay out of tables."""
+    return NOT_MEASURED in entry.get("flags", ())
+
+
+def tabulated(entry: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The entry for a table of numbers: without its numbers, if it is withheld."""
+    if not is_withheld(entry):
+        return entry
+    return {**entry, **dict.fromkeys(("median", "lower", "upper", "lower_limit", "upper_limit"))}

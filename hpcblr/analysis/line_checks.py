@@ -1,0 +1,224 @@
+"""Compares a fit's line with the data's: docs/results.md gives the checks and their limits.
+
+Variations are measured by the covariance of each epoch with the next. Noise that is new each
+night drops out of that, however far it exceeds the errors, and so do errors of calibration.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from hpcblr.analysis.adequacy import FitCheck, Grade, graded
+from hpcblr.analysis.correlation import correlate, peaks
+from hpcblr.analysis.observations import curve_of, drawn, spectra_of
+from hpcblr.base import Floats
+from hpcblr.blr.observed import Observed
+from hpcblr.data import LightCurve
+from hpcblr.store.record import Record
+
+MOST_DRAWS = 32
+LAG_BANDS, RMS_BANDS = 5, 10
+"""Ranges of velocity, each with the same share of the mean flux."""
+SIGNIFICANT = 3.0
+"""In standard errors. A misfit counts only by what it exceeds this."""
+LEAST_EPOCHS = 8
+MEAN_MISFIT = (0.05, 0.5)
+UNEXPLAINED = (0.1, 0.65)
+RMS_MISFIT = (0.1, 0.6)
+LAG_MISFIT = (0.1, 1.0)
+"""Where each share becomes imperfect, and inadequate. The second lies beyond all but a few in a
+hundred of the simulated departures for which the errors have been shown to hold."""
+
+
+@dataclass(frozen=True)
+class _Residuals:
+    """The data and some models, in units of the data's mean flux."""
+
+    time: Floats
+    flux: Floats
+    """(epochs, pixels)"""
+    weight: Floats
+    """1/σ², and 0 where masked."""
+    models: Floats
+    """(draws, epochs, pixels)"""
+
+    @classmethod
+    def of(cls, record: Record) -> "_Residuals":
+        if "spectra" in record.draws:
+            observed = Observed.of(spectra_of(record))
+            models = record.draws["spectra"].values[:MOST_DRAWS]
+        else:
+            observed = Observed.of(curve_of(record, "line_curve"))
+            models = record.draws["line_curve"].values[:MOST_DRAWS, :, None]
+        unit = observed.mean_flux
+        weight = (unit / observed.error) ** 2
+        return cls(observed.time, observed.flux / unit, weight, models / unit)
+
+    def mean(self, flux: Floats) -> Floats:
+        """Each pixel's weighted mean over the epochs, from (..., epochs, pixels)."""
+        total = self.weight.sum(axis=0)
+        return (flux * self.weight).sum(axis=-2) / np.where(total > 0, total, 1)
+
+    def changes(self, flux: Floats) -> Floats:
+        """Each pixel less its mean, and 0 where masked."""
+        return (flux - self.mean(flux)[..., None, :]) * (self.weight > 0)
+
+    def bands(self, n_bands: int) -> tuple[Floats, Floats, Floats]:
+        """Light curves of the changes in ranges of velocity, with the epochs last.
+
+        Returns the data's (bands, epochs), the models' (draws, bands, epochs), and weights.
+        """
+        profile = np.maximum(self.mean(self.flux), 0)
+        band = ((profile.cumsum() - profile / 2) / profile.sum() * n_bands).astype(int)
+        band = np.minimum(band, n_bands - 1)
+        # Weighting by the profile leaves out the noise of the empty wings.
+        members = (band == np.unique(band[profile > 0])[:, None]) * np.sqrt(profile)
+        members /= members.sum(axis=1, keepdims=True)
+        seen = (self.weight > 0) @ members.T
+        variance = np.divide(1, self.weight, 0 * self.weight, where=self.weight > 0) @ members.T**2
+        weights = np.divide(seen**2, variance, 0 * seen, where=seen > 0.5)
+        scale = np.divide(1, seen, 0 * seen, where=seen > 0.5)
+        data, models = (
+            np.swapaxes(self.changes(flux) @ members.T * scale, -1, -2)
+            for flux in (self.flux, self.models)
+        )
+        # Calibration limits the best nights, so none counts for more than a typical one.
+        return data, models, np.minimum(weights, np.median(weights[weights > 0])).T
+
+
+def line_checks(record: Record, parameters: Mapping[str, Any]) -> Iterator[FitCheck]:
+    """The checks that this fit's data allow. There are none before it has posterior draws."""
+    if "continuum" not in record.draws:
+        return
+    found = _Residuals.of(record)
+    n_epochs, n_pixels = found.flux.shape
+    yield _chi_squared(found)
+    if n_pixels > 1:
+        yield _mean_profile(found)
+    if n_epochs >= LEAST_EPOCHS:
+        yield _variability(found)
+        if n_pixels > 1:
+            yield _rms_profile(found)
+        lag = float(np.median(drawn(record, "tau_mean")))
+        yield _lags(found, curve_of(record, "continuum"), lag)
+    # One spectrum's size is meant to follow its prior.
+    yield _priors(parameters, ["log_mass"] if n_epochs == 1 else ["log_mass", "mu", "r_0"])
+
+
+def _chi_squared(found: _Residuals) -> FitCheck:
+    """A campaign is graded on its variations: its mean profile has a check of its own."""
+    residuals, n = found.flux - found.models.mean(axis=0), np.count_nonzero(found.weight)
+    value = whole = float((residuals**2 * found.weight).sum() / n)
+    detail = f"{whole:.3g} a point against the quoted errors"
+    if min(found.flux.shape) > 1:
+        n = max(n - np.count_nonzero(found.weight.any(axis=0)), 1)
+        value = float((found.changes(residuals) ** 2 * found.weight).sum() / n)
+        detail += f", and {value:.3g} apart from the mean profile"
+    limit = 1 + max(0.1, SIGNIFICANT * np.sqrt(2 / n))
+    return FitCheck("chi squared", graded(value, limit, np.inf), value, detail)
+
+
+def _mean_profile(found: _Residuals) -> FitCheck:
+    """The rms difference in shape beyond the noise, over the rms flux."""
+    live = found.weight.any(axis=0)
+    data, model = (found.mean(flux)[live] for flux in (found.flux, found.models.mean(axis=0)))
+    left = data - model * (model @ data) / (model @ model or 1)
+    # A misfit is smooth, so it is what each pixel shares with the next but one.
+    products = left[:-2] * left[2:]
+    error = np.sqrt(len(products)) * np.mean(1 / found.weight.sum(axis=0)[live])
+    value, least = (
+        float(np.sqrt(max(products.sum() - margin * error, 0) / (data @ data)))
+        for margin in (0, SIGNIFICANT)
+    )
+    detail = f"the model's shape is off by {value:.1%} of the flux"
+    return FitCheck("mean profile", graded(least, *MEAN_MISFIT), value, detail)
+
+
+def _persistence(curves: Floats, weights: Floats) -> Floats:
+    """(..., bands, epochs − 1): the weighted product of each epoch's change with the next's."""
+    scaled = curves * np.sqrt(weights)
+    return scaled[..., 1:] * scaled[..., :-1]
+
+
+def _variability(found: _Residuals) -> FitCheck:
+    data, models, weights = found.bands(LAG_BANDS)
+    total = _persistence(data, weights).sum()
+    left = _persistence(data - models.mean(axis=0), weights).sum(axis=0)
+    # Half the square of a step between neighbours is the noise's part of their scatter.
+    error = np.sqrt(np.sum(np.diff(left) ** 2) / 2)
+    if not total > SIGNIFICANT * error:
+        detail = "the line has no clear variation that lasts from one epoch to the next"
+        return FitCheck("variability", Grade.GOOD, None, detail)
+    unexplained = float(np.clip(left.sum() / total, 0, 1))
+    grade = graded(unexplained - error / total, *UNEXPLAINED)
+    detail = f"the model explains {1 - unexplained:.0%} of the line's lasting variation"
+    return FitCheck("variability", grade, 1 - unexplained, detail)
+
+
+def _rms_profile(found: _Residuals) -> FitCheck:
+    data, models, weights = found.bands(RMS_BANDS)
+    norms = np.maximum(_persistence(np.ones_like(data), weights).sum(axis=-1), 1e-300)
+
+    def rms(curves: Floats) -> Floats:
+        return np.sqrt(np.maximum(_persistence(curves, weights).sum(axis=-1) / norms, 0))
+
+    seen, expected = rms(data), rms(_with_noise(data, models))
+    noise = expected.var(axis=0).sum()
+    if not seen @ seen > SIGNIFICANT**2 * noise:
+        return FitCheck("rms profile", Grade.GOOD, None, "the data's is lost in the noise")
+    misfit = np.sum((seen - expected.mean(axis=0)) ** 2)
+    value, least = (
+        float(np.sqrt(max(misfit - margin * noise, 0) / (seen @ seen))) for margin in (1, SIGNIFICANT)
+    )
+    detail = f"the model's is off by {value:.0%} of the data's"
+    return FitCheck("rms profile", graded(least, *RMS_MISFIT), value, detail)
+
+
+def _with_noise(data: Floats, models: Floats) -> Floats:
+    """The models' light curves, with noise like that by which the residuals change each night."""
+    steps = np.diff(data - models.mean(axis=0), axis=-1) / np.sqrt(2)
+    steps = np.c_[steps, steps[:, -1]]
+    repeated = np.resize(models, (MOST_DRAWS, *data.shape))
+    return repeated + steps * np.random.default_rng(0).choice([-1, 1], (MOST_DRAWS, 1, data.shape[1]))
+
+
+def _lags(found: _Residuals, continuum: LightCurve, lag: float) -> FitCheck:
+    """The peaks of the cross-correlations, measured alike on the data and on noisy models."""
+    name = "lags by velocity" if found.flux.shape[1] > 1 else "lag"
+    data, models, weights = found.bands(LAG_BANDS)
+    curves = np.where(weights > 0, np.r_[data[None], _with_noise(data, models)], np.nan)
+    reach = max(lag, float(np.median(np.diff(np.unique(found.time)))))
+    lags, rows = np.linspace(-3 * reach, 6 * reach, 73), curves.reshape(-1, len(found.time))
+    line = LightCurve(found.time, data.mean(axis=0), np.ones(len(found.time)))
+    r = correlate(continuum, np.tile(continuum.flux, (len(rows), 1)), line, rows, lags)
+    measured = peaks(lags, r).peak.reshape(len(curves), -1)
+    known = np.isfinite(measured).all(axis=0)
+    if not known.any():
+        return FitCheck(name, Grade.GOOD, None, "the data give no correlation to compare")
+    seen, expected = measured[0, known], np.median(measured[1:, known], axis=0)
+    errors = np.hypot(measured[1:, known].std(axis=0), 0.02 * reach)
+    deviates = (seen - expected) / errors
+    value = float(np.sqrt(max(deviates @ deviates - len(seen), 0) / np.sum(errors**-2)) / reach)
+    clear = chdtrc(len(seen), deviates @ deviates) < 1e-3
+    listed = [", ".join(f"{each:z.3g}" for each in side) for side in (seen, expected)]
+    detail = f"the data's correlations peak at {listed[0]} d, and the model's at {listed[1]} d"
+    return FitCheck(name, graded(value * clear, *LAG_MISFIT), value, detail)
+
+
+def _priors(parameters: Mapping[str, Any], names: list[str]) -> FitCheck:
+    """An interval that ends where its prior does is a limit, and one that fills it says nothing."""
+    faults = []
+    for name in (name for name in names if name in parameters):
+        entry = parameters[name]
+        ends = np.array([entry["lower"], entry["upper"]])
+        decades = np.ptp(ends if name == "log_mass" else np.log10(ends))
+        for flag in entry["flags"]:
+            if flag in ("lower edge", "upper edge"):
+                faults.append(f"{name} is pressed against its prior's {flag}")
+            elif flag == "unconstrained" and decades > 1:
+                faults.append(f"{name} fills its prior")
+    grade = Grade.INADEQUATE if faults else Grade.GOOD
+    return FitCheck("priors", grade, None, "; ".join(faults) or "no mass or size is at an edge")

@@ -1,0 +1,59 @@
+"""The line's mean profile, which sets the scales of the noise model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from hpcblr.base import Bools, Floats
+from hpcblr.blr.observed import Observed
+
+
+@dataclass(frozen=True)
+class MeanProfile:
+    """Arrays over the pixels, in units of the data's mean flux."""
+
+    velocity: Floats
+    flux: Floats
+    """The weighted mean over the epochs, interpolated where no epoch has data."""
+    weight: Floats
+    """One over the typical error, and 0 where no epoch has data."""
+    pixel: float
+    """The usual width of one, in km/s."""
+    width: float
+    """The line's, as the σ of a Gaussian with the same quartiles, in km/s."""
+
+    @classmethod
+    def of(cls, observed: Observed) -> "MeanProfile":
+        weights, velocity = (observed.mean_flux / observed.error) ** 2, observed.velocity
+        total, counts = weights.sum(axis=0), np.count_nonzero(weights, axis=0)
+        live = counts > 0
+        flux = (observed.flux / observed.mean_flux * weights).sum(axis=0)[live] / total[live]
+        flux = np.interp(velocity, velocity[live], flux)
+        pixel = float(np.median(np.diff(observed.bounds, axis=0)))
+        width = max(quartile_width(flux, observed.bounds), pixel)
+        return cls(velocity, flux, np.sqrt(total / np.maximum(counts, 1)), pixel, width)
+
+    @property
+    def live(self) -> Bools:
+        """The pixels that some epoch has."""
+        return self.weight > 0
+
+    def smoothed(self, sigma: float, order: int = 0) -> Floats:
+        """The flux, or its derivative by velocity, blurred by `sigma` km/s."""
+        flux: Floats = gaussian_filter1d(self.flux, sigma / self.pixel, mode="nearest")
+        for _ in range(order):
+            flux = np.gradient(flux, self.velocity) if len(flux) > 1 else 0 * flux
+        return flux
+
+    @property
+    def snr(self) -> float:
+        """The rms of the flux over its typical error, among the pixels that have data."""
+        return float(np.sqrt(np.mean((self.smoothed(self.width / 8) * self.weight)[self.live] ** 2)))
+
+
+def quartile_width(flux: Floats, bounds: Floats) -> float:
+    """The σ of a Gaussian with the same quartiles, in km/s."""
+    total = np.r_[0, np.cumsum(np.maximum(flux, 1e-6) * (bounds[1] - bounds[0]))]
+    quartiles = np.interp([0.25, 0.75], total / total[-1], np.r_[bounds[0, 0], bounds[1]])
+    return float(np.ptp(quartiles)) / 1.349
