@@ -13,6 +13,8 @@ _EXPORTS = {
     "analysis.population": ["Population"],
     "campaign.population": ["population"],
     "report.writing": ["figure", "figures", "write_report"],
+    "analysis.sensitivity": ["Sensitivity"],
+    "report.study": ["sensitivity"],
     "workflow.lag": ["lag"],
     "base": ["InputError"],
     "blr.parts": ["Dynamics", "RadialProfile"],
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from hpcblr.analysis.regression import Regression as Regression
     from hpcblr.analysis.regression import regress as regress
     from hpcblr.analysis.result import Result as Result
+    from hpcblr.analysis.sensitivity import Sensitivity as Sensitivity
     from hpcblr.base import InputError as InputError
     from hpcblr.blr.parts import Dynamics as Dynamics
     from hpcblr.blr.parts import RadialProfile as RadialProfile
@@ -54,6 +57,7 @@ if TYPE_CHECKING:
     from hpcblr.campaign.population import population as population
     from hpcblr.campaign.slurm import submit as submit
     from hpcblr.report.quicklook import quick_look as quick_look
+    from hpcblr.report.study import sensitivity as sensitivity
     from hpcblr.report.writing import figure as figure
     from hpcblr.report.writing import figures as figures
     from hpcblr.report.writing import write_report as write_report

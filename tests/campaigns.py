@@ -31,6 +31,11 @@ TINY = {
 """A job that fits in about a second."""
 
 
+def by_default(job):
+    """The job with the default likelihood, which its temperature would make white."""
+    return {key: value for key, value in job.items() if key not in ("temperature", "likelihood")}
+
+
 def observations(redshift=0.0, **campaign):
     settings = {"epochs": 12, "cadence": 3, "pixels": 60} | campaign
     return RegularCampaign(**settings).observe(redshift, {}, np.random.default_rng(1))

@@ -1,7 +1,7 @@
 """Whether fits to simulations find their truths as often as their intervals say."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -24,20 +24,24 @@ class Trial:
     median: float
     width: float
     """Of the 68 % interval."""
+    deviation: float = 0.0
+    """The median's error, over the part of that interval that lies toward the truth."""
 
     @classmethod
     def of(cls, truth: float, values: Floats, weights: Floats) -> "Trial":
         low, median, high = np.quantile(
             values, [0.16, 0.5, 0.84], weights=weights, method="inverted_cdf"
         )
-        return cls(truth, float(weights @ (values < truth)), float(median), float(high - low))
+        side = max(median - low if truth < median else high - median, 1e-300)
+        rank, deviation = float(weights @ (values < truth)), float((median - truth) / side)
+        return cls(truth, rank, float(median), float(high - low), deviation)
 
 
 def calibration(trials: Mapping[str, Sequence[Trial]], pooled: Sequence[str]) -> Summary:
     """Each parameter's statistics, and one test of those in `pooled` together."""
     ranks = np.array([[trial.rank for trial in trials[name]] for name in pooled])
     return {
-        "parameters": {name: _statistics(found) for name, found in trials.items()},
+        "parameters": {name: statistics(found) for name, found in trials.items()},
         "pooled": {"parameters": list(pooled), **_coverage(ranks), "p_value": _p_value(ranks)},
     }
 
@@ -46,8 +50,9 @@ def _coverage(ranks: Floats) -> dict[str, float]:
     return {f"coverage_{n}": float(np.mean(np.abs(ranks - 0.5) <= n / 200)) for n in LEVELS}
 
 
-def _statistics(trials: Sequence[Trial]) -> dict[str, Any]:
-    truths, ranks, medians, widths = np.array([list(vars(trial).values()) for trial in trials]).T
+def statistics(trials: Sequence[Trial]) -> dict[str, Any]:
+    """Coverage, bias and widths of one parameter over several fits."""
+    truths, ranks, medians, widths, deviations = np.array([astuple(trial) for trial in trials]).T
     spread = np.ptp(np.percentile(truths, [16, 84]))
     return {
         **_coverage(ranks),
@@ -55,6 +60,8 @@ def _statistics(trials: Sequence[Trial]) -> dict[str, Any]:
         "rank_histogram": np.histogram(ranks.clip(0, 1), RANK_BINS, (0, 1))[0].tolist(),
         "bias": float(np.mean(medians - truths)),
         "bias_error": float(np.std(medians - truths) / np.sqrt(max(len(trials) - 1, 1))),
+        "rms": float(np.sqrt(np.mean((medians - truths) ** 2))),
+        "worst": float(np.abs(deviations).max()),
         "half_width": float(np.median(widths) / 2),
         "contraction": float(np.median(widths) / spread) if spread else None,
     }

@@ -110,11 +110,11 @@ def line_checks(record: Record, parameters: Mapping[str, Any]) -> Iterator[FitCh
 
 def _chi_squared(found: _Residuals) -> FitCheck:
     """A campaign is graded on its variations: its mean profile has a check of its own."""
-    residuals, n = found.flux - found.models.mean(axis=0), np.count_nonzero(found.weight)
+    residuals, n = found.flux - found.models.mean(axis=0), int(np.count_nonzero(found.weight))
     value = whole = float((residuals**2 * found.weight).sum() / n)
     detail = f"{whole:.3g} a point against the quoted errors"
     if min(found.flux.shape) > 1:
-        n = max(n - np.count_nonzero(found.weight.any(axis=0)), 1)
+        n = max(n - int(found.weight.any(axis=0).sum()), 1)
         value = float((found.changes(residuals) ** 2 * found.weight).sum() / n)
         detail += f", and {value:.3g} apart from the mean profile"
     limit = 1 + max(0.1, SIGNIFICANT * np.sqrt(2 / n))
@@ -171,7 +171,8 @@ def _rms_profile(found: _Residuals) -> FitCheck:
         return FitCheck("rms profile", Grade.GOOD, None, "the data's is lost in the noise")
     misfit = np.sum((seen - expected.mean(axis=0)) ** 2)
     value, least = (
-        float(np.sqrt(max(misfit - margin * noise, 0) / (seen @ seen))) for margin in (1, SIGNIFICANT)
+        float(np.sqrt(max(misfit - margin * noise, 0) / (seen @ seen)))
+        for margin in (1, SIGNIFICANT)
     )
     detail = f"the model's is off by {value:.0%} of the data's"
     return FitCheck("rms profile", graded(least, *RMS_MISFIT), value, detail)
@@ -182,11 +183,13 @@ def _with_noise(data: Floats, models: Floats) -> Floats:
     steps = np.diff(data - models.mean(axis=0), axis=-1) / np.sqrt(2)
     steps = np.c_[steps, steps[:, -1]]
     repeated = np.resize(models, (MOST_DRAWS, *data.shape))
-    return repeated + steps * np.random.default_rng(0).choice([-1, 1], (MOST_DRAWS, 1, data.shape[1]))
+    return repeated + steps * np.random.default_rng(0).choice(
+        [-1, 1], (MOST_DRAWS, 1, data.shape[1])
+    )
 
 
 def _lags(found: _Residuals, continuum: LightCurve, lag: float) -> FitCheck:
-    """The peaks of the cross-correlations, measured alike on the data and on noisy models."""
+    """The centroids of the cross-correlations, measured alike on the data and on noisy models."""
     name = "lags by velocity" if found.flux.shape[1] > 1 else "lag"
     data, models, weights = found.bands(LAG_BANDS)
     curves = np.where(weights > 0, np.r_[data[None], _with_noise(data, models)], np.nan)
@@ -194,17 +197,17 @@ def _lags(found: _Residuals, continuum: LightCurve, lag: float) -> FitCheck:
     lags, rows = np.linspace(-3 * reach, 6 * reach, 73), curves.reshape(-1, len(found.time))
     line = LightCurve(found.time, data.mean(axis=0), np.ones(len(found.time)))
     r = correlate(continuum, np.tile(continuum.flux, (len(rows), 1)), line, rows, lags)
-    measured = peaks(lags, r).peak.reshape(len(curves), -1)
+    measured = peaks(lags, r).centroid.reshape(len(curves), -1)
     known = np.isfinite(measured).all(axis=0)
     if not known.any():
         return FitCheck(name, Grade.GOOD, None, "the data give no correlation to compare")
     seen, expected = measured[0, known], np.median(measured[1:, known], axis=0)
-    errors = np.hypot(measured[1:, known].std(axis=0), 0.02 * reach)
+    errors = np.hypot(measured[1:, known].std(axis=0), 0.05 * reach)
     deviates = (seen - expected) / errors
     value = float(np.sqrt(max(deviates @ deviates - len(seen), 0) / np.sum(errors**-2)) / reach)
     clear = chdtrc(len(seen), deviates @ deviates) < 1e-3
     listed = [", ".join(f"{each:z.3g}" for each in side) for side in (seen, expected)]
-    detail = f"the data's correlations peak at {listed[0]} d, and the model's at {listed[1]} d"
+    detail = f"the data's centroids are {listed[0]} d, and the model's {listed[1]} d"
     return FitCheck(name, graded(value * clear, *LAG_MISFIT), value, detail)
 
 

@@ -48,4 +48,6 @@ def _systemic_velocity(header: Header) -> tuple[float, str]:
         return header.facts["systemic_velocity"], "of the narrow lines"
     stored = header.priors["line_shift"]
     centre = stored["fixed"] if "fixed" in stored else Distribution(**stored).median
-    return float(np.round(centre)) + 0.0, "at which the job's redshift and prior put the narrow lines"
+    return float(
+        np.round(centre)
+    ) + 0.0, "at which the job's redshift and prior put the narrow lines"

@@ -80,15 +80,15 @@ class Member:
                 "Use reverberation fits."
             )
         if prior := self._prior(name):
-            return name, log_density(prior, self.values(name))
+            return name, prior.log_density(self.values(name))
         if header.method == "variability" and name == "log_mass":
             return self.interim_prior("log_rsvp")
         if name == "log_rsvp" and (prior := self._prior("varsigma")):
-            return name, log_density(prior, self.values("varsigma")) + self._log("varsigma")
+            return name, prior.log_density(self.values("varsigma")) + self._log("varsigma")
         for scale in ("mu", "r_0"):
             if name in SIZES and (prior := self._prior(scale)):
                 stretch = self._log(scale) - self._log(name)
-                return scale, log_density(prior, self.values(scale)) + stretch
+                return scale, prior.log_density(self.values(scale)) + stretch
         if name in header.columns:
             raise InputError(
                 f"{self.name}: the prior of {name} is not known, so it cannot be divided out. "
@@ -98,19 +98,6 @@ class Member:
 
     def _log(self, name: str) -> Floats:
         return np.log(self.values(name).clip(1e-300))
-
-
-def log_density(prior: Distribution, values: Floats) -> Floats:
-    """Up to a constant."""
-    match prior.shape:
-        case "uniform":
-            return np.zeros_like(values)
-        case "log_uniform":
-            return -np.log(values)
-        case "uniform_cos":
-            return np.log(np.sin(np.radians(values)).clip(1e-300))
-        case "normal":
-            return -(((values - prior.centre) / prior.width) ** 2) / 2
 
 
 def split_normal(name: str, median: float, down: float, up: float) -> Floats:

@@ -10,7 +10,8 @@ from hpcblr.store.record import Record
 
 
 def curve_of(record: Record, group: str) -> LightCurve:
-    return LightCurve(*(record.data[f"{group}/{key}"].values for key in ("time", "flux", "error")))
+    time, flux, error = (record.data[f"{group}/{key}"].values for key in ("time", "flux", "error"))
+    return LightCurve(time, flux, error)
 
 
 def spectra_of(record: Record) -> Spectra:

@@ -32,11 +32,15 @@ class Quadrature:
 
     @classmethod
     def at(cls, fidelity: int) -> "Quadrature":
-        """A ladder on which each rung roughly halves the error. The defaults are rung 1."""
-        finer = 2 ** ((fidelity - 1) / 2.5)
+        """A ladder on which each rung roughly halves the error. The defaults are rung 1.
+
+        The points cause most of the error, so from rung 2 the other nodes stay a rung behind.
+        """
+        rung = fidelity - (fidelity > 1)
+        finer = 2 ** ((rung - 1) / 2.5)
         return cls(
             points=cls.points * 2**fidelity // 2,
-            panels=math.ceil(2 ** ((fidelity - 1) / 2)),
+            panels=math.ceil(2 ** ((rung - 1) / 2)),
             speeds=LANES * round(cls.speeds * finer / LANES),
             shells=round(cls.shells * finer),
             lag_growth=cls.lag_growth / finer,

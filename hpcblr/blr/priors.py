@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from hpcblr.base import InputError
 from hpcblr.blr.forward import Setup
-from hpcblr.blr.noise import NOISE_NAMES, noise_priors
+from hpcblr.blr.noise import NOISE_NAMES, noise_priors, unseen_noise
 from hpcblr.blr.noise.profile import MeanProfile
 from hpcblr.blr.observed import Observed
 from hpcblr.blr.options import ModelOptions
@@ -55,10 +55,14 @@ def _tiers(options: ModelOptions) -> list[list[str]]:
     ]
 
 
+def parameter_names(options: ModelOptions) -> list[str]:
+    """All that a model with these options can have, with either likelihood."""
+    return [*(name for tier in _tiers(options) for name in tier), *CONTINUUM, *NOISE_NAMES]
+
+
 def check_names(given: Collection[str], options: ModelOptions) -> None:
     """Raises ValueError for names that no model with these options has."""
-    names = [name for tier in _tiers(options) for name in tier]
-    names += [*CONTINUUM, *NOISE_NAMES]
+    names = parameter_names(options)
     problems = []
     for name in given:
         if name in names:
@@ -133,9 +137,13 @@ def set_up(
         tiers[-1], continuum = tiers[-1] + continuum, []
     separate = count([*continuum, *noise])
     layout = Layout(tuple(map(count, tiers)), separate, series, strata, count(noise))
-    widths, skew_unit = list(per_epoch) or ["resolution"], SKEW_UNIT * MeanProfile.of(observed).width
+    widths, skew_unit = (
+        list(per_epoch) or ["resolution"],
+        SKEW_UNIT * MeanProfile.of(observed).width,
+    )
     setup = Setup(options, observed, timeline, space, widths, skew_unit)
-    return setup, layout, {name: p for name, p in parameters.items() if name not in hidden}
+    unshown = hidden.keys() | (unseen_noise(observed).keys() - overrides.keys())
+    return setup, layout, {name: p for name, p in parameters.items() if name not in unshown}
 
 
 def _defaults(

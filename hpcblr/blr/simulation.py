@@ -53,7 +53,9 @@ class RegularCampaign(Section):
         """A simulated light curve, and flat spectra with the right errors."""
         mean, tau, sigma_hat = (truth.get(name, value) for name, value in CONTINUUM.items())
         times = np.arange(self.n_continuum) * self.continuum_cadence / (1 + redshift)
-        walk = damped_walk(sigma_hat * np.sqrt(tau / 2) * rng.standard_normal(len(times)), times, tau)
+        walk = damped_walk(
+            sigma_hat * np.sqrt(tau / 2) * rng.standard_normal(len(times)), times, tau
+        )
         errors = np.full(len(times), self.continuum_error)
         curve = LightCurve(times, mean + walk + errors * rng.standard_normal(len(times)), errors)
         return curve, self.blank_spectra(redshift)

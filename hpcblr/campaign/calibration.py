@@ -1,7 +1,7 @@
 """Simulates a job many times, fits each, and compares the fits with their truths."""
 
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from hpcblr.analysis.calibration import Trial, calibration
+from hpcblr.analysis.adequacy import Grade
+from hpcblr.analysis.calibration import Trial, calibration, statistics
 from hpcblr.analysis.summary import Summary
 from hpcblr.base import InputError
+from hpcblr.blr.departures import KINDS
 from hpcblr.campaign.batching import fit_all
-from hpcblr.campaign.folder import Folder
+from hpcblr.campaign.folder import Folder, read_json
 from hpcblr.campaign.load import Campaign
 from hpcblr.campaign.running import Options, Report
 from hpcblr.parallel import Team, together, world
@@ -22,6 +24,7 @@ from hpcblr.parallel.farm import farm
 from hpcblr.parallel.pool import Pool
 from hpcblr.sampling.rounds import stream
 from hpcblr.workflow.job import Job, JobLike, load_job
+from hpcblr.workflow.line_job import DEPARTURES_FILE
 from hpcblr.workflow.simulation import JOB_FILE, simulate
 
 MAX_SIMULATIONS = 100_000
@@ -95,7 +98,8 @@ def _simulate(_: Team | None, item: tuple[Job, int, Path]) -> None:
 def _judge(campaign: Campaign, simulations: int) -> Summary:
     """Unconverged fits count too: leaving them out would hide the hardest cases."""
     trials: dict[str, list[Trial]] = defaultdict(list)
-    headers, converged = [], 0
+    by_departure: dict[str, list[Trial]] = defaultdict(list)
+    headers, converged, grades = [], 0, Counter[str | None]()
     for name in campaign.names:
         try:
             fit = campaign[name]
@@ -105,6 +109,7 @@ def _judge(campaign: Campaign, simulations: int) -> Summary:
             continue
         headers.append(fit.header)
         converged += fit.converged
+        grades[fit.summary().get("fit_grade")] += 1
         columns = dict(fit.samples)
         if fit.header.setup.get("likelihood") == "white":
             columns["log_likelihood"] = fit.log_likelihood
@@ -112,7 +117,11 @@ def _judge(campaign: Campaign, simulations: int) -> Summary:
             trials[column].append(
                 Trial.of(fit.header.truth[column], columns[column], fit.weights())
             )
-    counts = {"simulations": simulations, "fitted": len(headers), "converged": converged}
+        if (first := fit.header.watched[0]) in trials:
+            for kind in _departures(campaign.path.parent, name):
+                by_departure[kind].append(trials[first][-1])
+    counts: Summary = {"simulations": simulations, "fitted": len(headers), "converged": converged}
+    counts |= {grade.value: grades[grade] for grade in Grade}
     if not headers:
         return counts | {"parameters": {}}
     watched = [name for name in headers[0].watched if name in trials]
@@ -122,4 +131,14 @@ def _judge(campaign: Campaign, simulations: int) -> Summary:
         "temperature": dict(zip(("lower", "median", "upper"), temperatures.tolist(), strict=True)),
         "median_cpu_seconds": float(np.median([header.cpu_seconds for header in headers])),
         **calibration({name: trials[name] for name in order if name in trials}, watched),
+        "departures": {
+            kind: {"fits": len(by_departure[kind]), **statistics(by_departure[kind])}
+            for kind in KINDS
+            if kind in by_departure
+        },
     }
+
+
+def _departures(folder: Path, name: str) -> list[str]:
+    """The kinds that one simulation has."""
+    return list(read_json(folder / "simulations" / name / DEPARTURES_FILE))

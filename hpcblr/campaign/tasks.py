@@ -74,7 +74,7 @@ def _described(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {
             str(key): _described(
-                _with_listed(item) if item and str(key).endswith("list_file") else item
+                _with_listed(item) if str(key).endswith("list_file") and item else item
             )
             for key, item in value.items()
         }

@@ -22,6 +22,18 @@ Assignments = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Replace a dotted job key with a TOML value."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what the output holds.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, help="Without MPI. By default, one for each core.")
+]
+BatchTime = Annotated[
+    float | None, typer.Option(min=0, metavar="SECONDS", help="Save and stop after this long.")
+]
+Departures = Annotated[
+    str | None,
+    typer.Option(
+        metavar="random|KIND,...", help="Let the gas and the spectra depart from the model."
+    ),
+]
 Strict = Annotated[
     bool, typer.Option("--strict", help="Exit 75 only if more time would help, and else 1.")
 ]
@@ -30,6 +42,17 @@ Strict = Annotated[
 class TableOrJson(StrEnum):
     table = "table"
     json = "json"
+
+
+def departure_overrides(departures: str | None) -> dict[str, Any]:
+    """The job keys that --departures stands for."""
+    if departures is None:
+        return {}
+    kinds = [kind.strip() for kind in departures.split(",")]
+    return {
+        "departures.random": "random" in kinds,
+        "departures.always": [kind for kind in kinds if kind != "random"],
+    }
 
 
 def is_terminal(stream: TextIO) -> bool:

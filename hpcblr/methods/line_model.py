@@ -12,7 +12,7 @@ from hpcblr.blr.dynamics import Circular
 from hpcblr.blr.forward import Forward
 from hpcblr.blr.grids import Quadrature
 from hpcblr.blr.native import kernel
-from hpcblr.blr.noise import CorrelatedNoise, white_noise
+from hpcblr.blr.noise import CorrelatedNoise, white_noise, with_systematic_errors
 from hpcblr.blr.observed import Observed
 from hpcblr.blr.options import ModelOptions
 from hpcblr.blr.pictures import pictures
@@ -21,12 +21,15 @@ from hpcblr.blr.ridge import ridge
 from hpcblr.blr.temperature import residual_temperature
 from hpcblr.blr.timeline import Timeline
 from hpcblr.data import LightCurve
-from hpcblr.methods.problem import FINER, Problem
+from hpcblr.methods.problem import FINER, Problem, random_at
 from hpcblr.parameters import CATALOGUE
 
 WATCHED = ("log_mass", "tau_mean", "theta_i", "theta_o")
 MAX_SPECTRA_VALUES = 20_000_000
 """Large data sets keep model spectra for fewer draws, to stay within this many values."""
+
+QUADRATURE_VERSION = 2
+"""Raise it when a fidelity changes its nodes: a run on the old ones cannot be continued."""
 
 Likelihood = Literal["white", "correlated"]
 
@@ -65,6 +68,7 @@ class LineModel(Problem):
         self.settings = options.settings() | {
             "model.outer_radius": timeline.outer_radius,
             "likelihood": choices.likelihood,
+            "quadrature_version": QUADRATURE_VERSION,
         }
         x = np.outer([-0.5, 0, 1], np.ones(self.layout.n_coordinates))
         trials = self.quantities(self.space.values(x), 0)
@@ -121,7 +125,7 @@ class LineModel(Problem):
 
     def measure(self, x: Floats, log_l: Floats, fidelity: int) -> tuple[Floats, Floats]:
         values = self.values(x, fidelity)
-        columns = np.array(list(self.quantities(values, fidelity).values()))
+        columns = np.array(list(self._reported(values, fidelity).values()))
         return self.log_likelihood_at(values, fidelity + FINER), columns.T
 
     def quantities(self, values: Floats, fidelity: int) -> dict[str, Floats]:
@@ -137,6 +141,14 @@ class LineModel(Problem):
         if {"mu", "beta", "F"} <= p.keys():
             found |= {"r_min": p["mu"] * p["F"], "sigma_r": p["mu"] * p["beta"] * (1 - p["F"])}
         return found
+
+    def _reported(self, values: Floats, fidelity: int) -> dict[str, Floats]:
+        """The `quantities`, with the systematic errors of the correlated likelihood."""
+        found = self.quantities(values, fidelity)
+        if self.noise is None:
+            return found
+        p = {name: values[:, place] for name, place in self.space.index.items()}
+        return found | with_systematic_errors(p, self.space, self.noise.snr, random_at(values))
 
     def model_spectra(self, values: Floats, fidelity: int) -> Floats:
         """(epochs, pixels), in the data's units."""
@@ -169,7 +181,7 @@ class LineModel(Problem):
 
     def draws(self, x: Floats, fidelity: int, rng: np.random.Generator) -> dict[str, Labelled]:
         values, forward = self.values(x, fidelity), self.forward(fidelity)
-        quantities = self.quantities(values, fidelity)
+        quantities = self._reported(values, fidelity)
         few = values[: max(MAX_SPECTRA_VALUES // self.observed.flux.size, 1)]
         continua = self.continuum_unit * np.array([forward.continuum(v) for v in values])
         found = {

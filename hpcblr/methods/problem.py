@@ -1,5 +1,6 @@
 """What a fit needs from a method, beyond a likelihood to sample."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -12,6 +13,12 @@ from hpcblr.parameters import Layout, Parameter, Space
 
 FINER = 3
 """The rungs of fidelity between the walk's likelihood and the one that sets the weights."""
+
+
+def random_at(position: Floats) -> np.random.Generator:
+    """Random numbers that belong to a position, so that any rank would draw the same."""
+    digest = hashlib.blake2s(position.tobytes()).digest()
+    return np.random.default_rng(int.from_bytes(digest[:16]))
 
 
 class Problem(ABC):

@@ -1,6 +1,5 @@
 """A light curve as a draw of an OU or sup-OU process, and the mass that its variability implies."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import Literal
 
@@ -10,7 +9,7 @@ from pydantic import Field
 from hpcblr.base import Floats, InputError, Labelled, Section
 from hpcblr.data.counts import DAY
 from hpcblr.data.xray_sources import Band
-from hpcblr.methods.problem import Problem
+from hpcblr.methods.problem import Problem, random_at
 from hpcblr.methods.variability_data import Observed
 from hpcblr.parameters import Distribution, Layout, Prior, Space, restrict
 from hpcblr.parameters.priors import uniform
@@ -122,7 +121,7 @@ class Variability(Problem):
             return np.array([likelihood.laplace(process) for process in processes])
         return np.array(
             [
-                likelihood.estimate(process, _particles(fidelity), _noise_of(row))
+                likelihood.estimate(process, _particles(fidelity), random_at(row))
                 for process, row in zip(processes, values, strict=True)
             ]
         )
@@ -134,7 +133,7 @@ class Variability(Problem):
         values = self.space.values(x)
         found = {name: values[:, self.space.index[name]] for name in self.space.free}
         found["log_rsvp"] = self.model.log_rsvp(values)
-        return found | {"log_mass": self.mass(found["log_rsvp"], _noise_of(x))}
+        return found | {"log_mass": self.mass(found["log_rsvp"], random_at(x))}
 
     def data(self) -> dict[str, Labelled]:
         return self.observed.data
@@ -183,11 +182,6 @@ class Variability(Problem):
 
 def _particles(fidelity: int) -> int:
     return 2 ** (min(fidelity, MAX_FIDELITY) + 1)
-
-
-def _noise_of(array: Floats) -> np.random.Generator:
-    """Random numbers that belong to a position, so that any rank would draw the same."""
-    return np.random.default_rng(int.from_bytes(hashlib.blake2s(array.tobytes()).digest()[:16]))
 
 
 def _gaps(time: Floats) -> Floats:

@@ -55,6 +55,18 @@ class Distribution:
         """The value with half of the prior below it."""
         return float(transform(np.array([self.row], float), np.zeros((1, 1)))[0, 0])
 
+    def log_density(self, values: Floats) -> Floats:
+        """Up to a constant, for values within its range."""
+        match self.shape:
+            case "uniform":
+                return np.zeros_like(values)
+            case "log_uniform":
+                return -np.log(values)
+            case "uniform_cos":
+                return np.log(np.sin(np.radians(values)).clip(1e-300))
+            case "normal":
+                return -(((values - self.centre) / self.width) ** 2) / 2
+
     def cdf(self, values: Floats) -> Floats:
         _, start, length, centre, width = self.row
         match self.shape:

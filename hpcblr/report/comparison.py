@@ -11,6 +11,7 @@ from hpcblr.report.numbers import interval, with_error
 from hpcblr.report.summary import HEADLINE, ordered, plain_table, verdict
 
 _BARS = " ▁▂▃▄▅▆▇█"
+_COVERAGE = ("in 68 %", "in 95 %", "bias", "rms", "±68 %", "worst")
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> RenderableType:
@@ -93,21 +94,19 @@ def calibration(found: Summary) -> Iterator[RenderableType]:
         "T = {median:.3g}, with 68 % from {lower:.3g} to {upper:.3g}".format(**found["temperature"])
     )
     yield Text(f"{found['median_cpu_seconds']:.0f} CPU-seconds a fit, in the median")
+    yield Text(
+        "The model is good in {good}, imperfect in {imperfect}, inadequate in {inadequate}".format(
+            **found
+        )
+    )
     yield _table(
-        ["parameter", "in 68 %", "in 95 %", "p", "ranks", "bias", "±68 %", "contraction"],
+        ["parameter", *_COVERAGE, "p", "ranks", "contraction"],
         (
             [
                 name,
-                *(f"{100 * entry[f'coverage_{level}']:.0f} %" for level in (68, 95)),
+                *_coverage(entry),
                 f"{entry['p_value']:.2g}",
-                "|"
-                + "".join(
-                    _BARS[-(-8 * n // max(entry["rank_histogram"]))]
-                    for n in entry["rank_histogram"]
-                )
-                + "|",
-                with_error(entry["bias"], entry["bias_error"]),
-                f"{entry['half_width']:.3g}",
+                _ranks(entry),
                 _ratio(entry["contraction"]),
             ]
             for name, entry in found["parameters"].items()
@@ -119,3 +118,23 @@ def calibration(found: Summary) -> Iterator[RenderableType]:
         f"and {100 * pooled['coverage_95']:.0f} % in 95 %, p = {pooled['p_value']:.2g}",
         "bold",
     )
+    if found["departures"]:
+        yield Text(f"\n{next(iter(found['parameters']))}, in the simulations with each departure")
+        yield _table(
+            ["departure", "fits", *_COVERAGE],
+            ([kind, str(e["fits"]), *_coverage(e)] for kind, e in found["departures"].items()),
+        )
+
+
+def _coverage(entry: Summary) -> list[str]:
+    return [
+        *(f"{100 * entry[f'coverage_{level}']:.0f} %" for level in (68, 95)),
+        with_error(entry["bias"], entry["bias_error"]),
+        *(f"{entry[key]:.3g}" for key in ("rms", "half_width")),
+        f"{entry['worst']:.1f}σ",
+    ]
+
+
+def _ranks(entry: Summary) -> str:
+    counts = entry["rank_histogram"]
+    return "|" + "".join(_BARS[-(-8 * n // max(counts))] for n in counts) + "|"

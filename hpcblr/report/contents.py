@@ -10,12 +10,14 @@ from hpcblr.analysis.adequacy import Grade, complaints
 from hpcblr.analysis.lags import Lags
 from hpcblr.analysis.population import Population, listed
 from hpcblr.analysis.regression import Regression
+from hpcblr.analysis.sensitivity import Sensitivity
 from hpcblr.analysis.summary import QUANTILES, Summary
 from hpcblr.report import findings, summary
 from hpcblr.report.figures.view import View
 from hpcblr.report.gallery import Subject
 from hpcblr.report.numbers import with_error
 from hpcblr.report.page import Page
+from hpcblr.report.sensitivity import of_sensitivity, sensitivity_verdict
 from hpcblr.report.survey import Item, Survey
 from hpcblr.report.tables import Findings, Row, Sheet, record
 
@@ -34,6 +36,8 @@ def contents(subject: Subject) -> tuple[Page, Tables]:
             return _of_population(subject)
         case Regression():
             return _of_regression(subject)
+        case Sensitivity():
+            return _of_sensitivity(subject)
         case Survey():
             return _of_survey(subject)
 
@@ -140,6 +144,15 @@ def _of_regression(found: Regression) -> tuple[Page, Tables]:
     ]
     page = Page("Regression", verdict, found.converged, reasons, [sheet], (), references.REGRESSION)
     return page, {"regression": tables.text}
+
+
+def _of_sensitivity(found: Sensitivity) -> tuple[Page, Tables]:
+    tables = of_sensitivity(found.summary)
+    (sheet,) = tables.sheets
+    title, verdict = found.summary["name"] or "Sensitivity", sensitivity_verdict(found.summary)
+    bare = replace(sheet, title="Medians and 68 % intervals, in the rest frame.", notes=())
+    page = Page(title, verdict, summary.is_sound(found.summary), sheet.notes, [bare])
+    return page, {"sensitivity": tables.text}
 
 
 def _state(item: Item) -> str:

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from hpcblr.analysis.lags import Lags
 from hpcblr.analysis.population import Population
 from hpcblr.analysis.regression import Regression
+from hpcblr.analysis.sensitivity import Sensitivity
 from hpcblr.campaign.names import stem_of
 from hpcblr.data import Spectra
 from hpcblr.report.figures import (
@@ -20,6 +21,7 @@ from hpcblr.report.figures import (
     lags,
     population,
     posterior,
+    sensitivity,
     single_epoch,
     spectra,
     style,
@@ -28,7 +30,7 @@ from hpcblr.report.figures import (
 from hpcblr.report.figures.view import View
 from hpcblr.report.survey import Survey
 
-Subject = View | Lags | Population | Regression | Survey
+Subject = View | Lags | Population | Regression | Sensitivity | Survey
 MOST_SCANS = 6
 
 
@@ -79,6 +81,9 @@ def _all(subject: Subject) -> Iterator[Drawing]:
         case Regression():
             for index in range(len(subject.summary["covariates"])):
                 yield _drawing(variability.regression, subject, index)
+        case Sensitivity():
+            if subject.samples and subject.adequate is not False:
+                yield _drawing(sensitivity.variants, subject)
         case Survey():
             yield from _of_survey(subject)
 

@@ -14,6 +14,7 @@ from hpcblr.analysis.lags import Lags
 from hpcblr.analysis.population import Population
 from hpcblr.analysis.regression import Regression
 from hpcblr.analysis.result import Result
+from hpcblr.analysis.sensitivity import Sensitivity
 from hpcblr.base import InputError
 from hpcblr.campaign.collection import Entry, each, entries_of
 from hpcblr.campaign.load import Campaign, load
@@ -42,10 +43,10 @@ def write_report(
 ) -> Path:
     """Write a page, its figures and its tables into the folder `output`. Returns the page's path.
 
-    `source` is a result, a campaign, a list of them, or what `lag`, `population` or `regress`
-    returned. One result takes a fit to compare it `against`, and the `log_vp_sigma`, `log_vp_fwhm`
-    and `log_l5100` of `Result.with_virial_factors`. Several get an index, with any further `plots`
-    such as "log_mass:sigma_star", and `pages` of their own.
+    `source` is a result, a campaign, a list of them, or what `lag`, `population`, `regress` or
+    `sensitivity` returned. One result takes a fit to compare it `against`, and the `log_vp_sigma`,
+    `log_vp_fwhm` and `log_l5100` of `Result.with_virial_factors`. Several get an index, with any
+    further `plots` such as "log_mass:sigma_star", and `pages` of their own.
     """
     formats = [figures] if isinstance(figures, str) else list(figures)
     if not set(formats) <= set(FORMATS):
@@ -120,7 +121,7 @@ def _subject(
             "--against, virial products and luminosities are for one result. A campaign compares "
             "fits of the same object itself, and takes columns such as log_vp_sigma."
         )
-    if isinstance(first, Lags | Population | Regression):
+    if isinstance(first, Lags | Population | Regression | Sensitivity):
         return first
     pairs = [
         (y, x)

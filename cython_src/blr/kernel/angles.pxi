@@ -56,7 +56,7 @@ cdef inline void scatter(
 cdef class Angles(Stage):
     """Histograms (populations, panels, speeds, LANES) of (a, s) above the mid-plane.
 
-    `uniforms` has shape (3, points), for φ, ψ and the tilt. The range of a is cut into panels;
+    `uniforms` has shape (3, points), for φ + ψ, φ and the tilt. The range of a is cut into panels;
     in each, a point is shared between LANES Gauss-Legendre nodes by Lagrange interpolation.
     """
 
@@ -69,7 +69,9 @@ cdef class Angles(Stage):
         self.dynamics, self.n_panels, self.n_speeds = dynamics, n_panels, n_speeds
         self.theta_i, self.theta_o, self.gamma = index["theta_i"], index["theta_o"], index["gamma"]
         self.n_points = uniforms.shape[1]
-        phi, psi = np.pi * (uniforms[0] + 0.5), np.pi * uniforms[1]
+        # A thin disc depends on φ + ψ alone, and Sobol points are poor along a diagonal.
+        phi = np.pi * (uniforms[1] + 0.5)
+        psi = np.pi * uniforms[0] - phi
         self.points = singles(
             [np.cos(phi), np.sin(phi), np.cos(psi), np.sin(psi), np.log(uniforms[2])]
         )

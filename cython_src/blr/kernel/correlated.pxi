@@ -186,7 +186,7 @@ cdef class NoiseFilter(Stage):
         self.static_spectrum.at(values[self.length], priors[0])
         for k in range(width + 1):
             nightly[k] = values[self.white] ** 2 + values[self.nightly] ** 2 * nightly[k]
-            priors[0][k] = values[self.steady] ** 2 * priors[0][k] + floor * k * k
+            priors[0][k] = values[self.steady] ** 2 * priors[0][k] + floor * k * k * k
         for k in range(width):
             for j in range(1, n):
                 priors[j][k] = values[self.echo] ** 2 * walk[k]

@@ -105,7 +105,9 @@ def second_zone(scene: Scene, dice: Dice) -> Scene:
     """Some gas lies well inside or outside the rest, on circular orbits of its own thickness."""
     orbits, moved = scene.orbits, _share(scene, dice, 0.15, 0.35)
     radius = orbits.radius * np.exp(moved * dice.either_sign("log_ratio", 0.9, 1.4))
-    scene = _with(scene, radius=radius, motion=np.where(moved[:, None], orbits.e_phi, orbits.motion))
+    scene = _with(
+        scene, radius=radius, motion=np.where(moved[:, None], orbits.e_phi, orbits.motion)
+    )
     tilts = np.radians(dice.between("tilt", 0, 20)) * dice.rng.standard_normal((len(moved), 3))
     return _turned(scene, moved[:, None] * tilts)
 

@@ -65,7 +65,7 @@ class Dice:
 
     def some(self, name: str, among: int, most: int) -> list[int]:
         """From one to `most` different indices below `among`."""
-        count = min(self.rng.integers(1, most + 1), among)
+        count = min(int(self.rng.integers(1, most + 1)), among)
         self.strengths[name] = chosen = sorted(self.rng.choice(among, count, False).tolist())
         return chosen
 

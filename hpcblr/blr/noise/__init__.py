@@ -7,6 +7,14 @@ the model and its priors.
 """
 
 from hpcblr.blr.noise.likelihood import CorrelatedNoise, white_noise
-from hpcblr.blr.noise.priors import NOISE_NAMES, noise_priors
+from hpcblr.blr.noise.priors import NOISE_NAMES, noise_priors, unseen_noise
+from hpcblr.blr.noise.systematic import with_systematic_errors
 
-__all__ = ["NOISE_NAMES", "CorrelatedNoise", "noise_priors", "white_noise"]
+__all__ = [
+    "NOISE_NAMES",
+    "CorrelatedNoise",
+    "noise_priors",
+    "unseen_noise",
+    "white_noise",
+    "with_systematic_errors",
+]

@@ -34,6 +34,8 @@ class CorrelatedNoise:
     epochs: EpochModes
     patterns: Floats
     """(epochs, patterns): ones for the static misfit, then the echoes."""
+    snr: float
+    """The rms flux over the typical error, in which the misfits' amplitudes are given."""
 
     @classmethod
     def of(cls, setup: Setup) -> "CorrelatedNoise":
@@ -42,7 +44,8 @@ class CorrelatedNoise:
         relative = observed.mean_flux / observed.error / np.where(profile.live, profile.weight, 1)
         common = CommonModes.of(profile, float(np.mean(setup.likely_resolution())))
         patterns = np.c_[np.ones(len(relative)), echo_patterns(observed, setup.timeline)]
-        return cls(setup, relative, common, EpochModes.of(relative, common.basis), patterns)
+        epochs = EpochModes.of(relative, common.basis)
+        return cls(setup, relative, common, epochs, patterns, profile.snr)
 
     def likelihood(self, line: kernel.Line) -> kernel.CorrelatedNoise:
         """Of the spectra that `line` gives."""

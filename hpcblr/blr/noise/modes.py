@@ -53,7 +53,7 @@ class CommonModes:
 
     @classmethod
     def of(cls, profile: MeanProfile, resolution: float) -> "CommonModes":
-        live, weight, n_live = profile.live, profile.weight, np.count_nonzero(profile.live)
+        live, weight, n_live = profile.live, profile.weight, int(profile.live.sum())
         wavenumbers = np.pi * np.arange(n_live) / (n_live * profile.pixel)
         # Counting along the usable pixels closes up gaps, and so keeps the cosines orthogonal.
         phase = np.pi * (live.cumsum() - 0.5) / n_live
@@ -66,11 +66,9 @@ class CommonModes:
         typical = matern(wavenumbers, np.array([profile.width]))[0, :COSINES]
         components = np.linalg.svd(waves * np.sqrt(typical), full_matrices=False)[0]
 
-        # Derivatives of a noisy mean are blurred a little, by less than the data already are.
-        blur = max(resolution / 2, profile.pixel / 2)
-        changes = np.array([profile.smoothed(blur, order) for order in range(3)])
-        changes[0], changes[2] = profile.smoothed(blur / 2), resolution * changes[2]
-        changes *= weight
+        # The noisy mean is blurred a little, by far less than the line already is.
+        changes = profile.derivatives(resolution / 4 + profile.pixel / 4) * weight
+        changes[2] *= resolution
         n_modes = min(MODES, n_live)
         basis = np.zeros((len(live), n_modes))
         basis[live] = np.linalg.qr(np.c_[changes[:2].T, components[:, 2:n_modes]][live])[0]
@@ -106,7 +104,7 @@ class EpochModes:
         n_modes = basis.shape[1]
         mixing, unmixing = np.zeros((2, len(relative), n_modes, n_modes))
         for epoch, weights in enumerate(relative):
-            triangle = np.linalg.qr(weights[:, None] * basis, mode="r")
+            triangle = np.asarray(np.linalg.qr(weights[:, None] * basis, mode="r"))
             n = _leading(np.abs(triangle.diagonal()) > 1e-6 * weights.max())
             inverse = np.linalg.inv(triangle[:n, :n])
             growth = np.linalg.norm(inverse, axis=0) * weights[weights > 0].mean()

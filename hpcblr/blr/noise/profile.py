@@ -39,17 +39,24 @@ class MeanProfile:
         """The pixels that some epoch has."""
         return self.weight > 0
 
-    def smoothed(self, sigma: float, order: int = 0) -> Floats:
-        """The flux, or its derivative by velocity, blurred by `sigma` km/s."""
-        flux: Floats = gaussian_filter1d(self.flux, sigma / self.pixel, mode="nearest")
-        for _ in range(order):
-            flux = np.gradient(flux, self.velocity) if len(flux) > 1 else 0 * flux
-        return flux
+    def smoothed(self, sigma: float) -> Floats:
+        """The flux, blurred by `sigma` km/s."""
+        return gaussian_filter1d(self.flux, sigma / self.pixel, mode="nearest")
+
+    def derivatives(self, sigma: float) -> Floats:
+        """(3, pixels): that flux, and its first two derivatives by velocity."""
+        flux, velocity = self.smoothed(sigma), self.velocity
+        if len(flux) < 3:
+            return np.array([flux, 0 * flux, 0 * flux])
+        bend = 2 * np.diff(np.diff(flux) / np.diff(velocity)) / (velocity[2:] - velocity[:-2])
+        return np.array([flux, np.gradient(flux, velocity), np.pad(bend, 1)])
 
     @property
     def snr(self) -> float:
         """The rms of the flux over its typical error, among the pixels that have data."""
-        return float(np.sqrt(np.mean((self.smoothed(self.width / 8) * self.weight)[self.live] ** 2)))
+        return float(
+            np.sqrt(np.mean((self.smoothed(self.width / 8) * self.weight)[self.live] ** 2))
+        )
 
 
 def quartile_width(flux: Floats, bounds: Floats) -> float:

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from hpcblr.cli.common import FAILED, STOPPED, Assignments, Strict, reporting_errors
+from hpcblr.cli.common import (
+    FAILED,
+    STOPPED,
+    Assignments,
+    BatchTime,
+    Strict,
+    Workers,
+    reporting_errors,
+)
 
 CampaignFile = Annotated[Path, typer.Argument(help="The campaign file (TOML).")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")]
@@ -18,12 +26,8 @@ def batch(
     campaign: CampaignFile,
     output: OutputFolder,
     assignments: Assignments = None,
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="Without MPI. By default, one for each core.")
-    ] = None,
-    max_time: Annotated[
-        float | None, typer.Option(min=0, metavar="SECONDS", help="Save and stop after this long.")
-    ] = None,
+    workers: Workers = None,
+    max_time: BatchTime = None,
     checkpoint_every: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="How often each fit saves.")
     ] = 60,

@@ -7,8 +7,12 @@ import typer
 from hpcblr.cli.common import (
     STOPPED,
     Assignments,
+    BatchTime,
+    Departures,
     JobFile,
     TableOrJson,
+    Workers,
+    departure_overrides,
     print_found,
     reporting_errors,
 )
@@ -24,12 +28,9 @@ def calibrate(
     at_truth: Annotated[
         bool, typer.Option("--at-truth", help="Keep the job's [truth]: a forecast for one object.")
     ] = False,
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="Without MPI. By default, one for each core.")
-    ] = None,
-    max_time: Annotated[
-        float | None, typer.Option(min=0, metavar="SECONDS", help="Stop fitting after this long.")
-    ] = None,
+    departures: Departures = None,
+    workers: Workers = None,
+    max_time: BatchTime = None,
     format: TableOrJson = TableOrJson.table,
 ) -> None:
     """Fit simulations drawn from a job's priors, and report coverage, ranks and bias."""
@@ -46,7 +47,7 @@ def calibrate(
                 job,
                 output,
                 simulations=simulations,
-                overrides=parse_assignments(assignments or []),
+                overrides=departure_overrides(departures) | parse_assignments(assignments or []),
                 at_truth=at_truth,
                 workers=workers,
                 max_time=max_time,

@@ -4,7 +4,14 @@ from typing import Annotated
 
 import typer
 
-from hpcblr.cli.common import Assignments, JobFile, Overwrite, reporting_errors
+from hpcblr.cli.common import (
+    Assignments,
+    Departures,
+    JobFile,
+    Overwrite,
+    departure_overrides,
+    reporting_errors,
+)
 
 
 def simulate(
@@ -12,6 +19,7 @@ def simulate(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
     assignments: Assignments = None,
     seed: Annotated[int, typer.Option(help="For the parameters, the continuum and the noise.")] = 0,
+    departures: Departures = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Simulate a job's campaign from its [truth] or its priors, as a new job to fit."""
@@ -19,7 +27,7 @@ def simulate(
         from hpcblr.workflow import simulation
         from hpcblr.workflow.documents import parse_assignments
 
-        overrides = parse_assignments(assignments or [])
+        overrides = departure_overrides(departures) | parse_assignments(assignments or [])
         announce(
             simulation.simulate(job, output, overrides=overrides, seed=seed, overwrite=overwrite)
         )

@@ -36,16 +36,22 @@ def _running_median(values: Floats, width: int) -> Floats:
     return median_filter(padded.ravel(), width).reshape(padded.shape)[:, width:-width]
 
 
+def _median(values: Floats, usable: Bools, axis: int) -> Floats:
+    """Of the usable values along an axis, or 0 if there are none."""
+    blanks = np.where(usable.any(axis, keepdims=True), np.nan, 0)
+    return np.nanmedian(np.where(usable, values, blanks), axis)
+
+
 def _scatter(deviates: Floats, usable: Bools, axis: int) -> Floats:
     """A robust standard deviation along an axis, and never under 1."""
-    sizes = np.ma.median(np.ma.array(np.abs(deviates), mask=~usable), axis, keepdims=True)
-    return np.maximum(sizes.filled(0) / _NORMAL_MAD, 1)
+    sizes = _median(np.abs(deviates), usable, axis)
+    return np.expand_dims(np.maximum(sizes / _NORMAL_MAD, 1), axis)
 
 
 def _template(spectra: Spectra) -> Floats:
     """The median spectrum."""
-    median = np.ma.median(np.ma.array(spectra.flux, mask=~spectra.usable), axis=0).filled(0)
-    return _filled(median[None], spectra.usable.any(axis=0)[None])[0]
+    median = _median(spectra.flux, spectra.usable, axis=0)
+    return _filled(median[None], spectra.usable.any(axis=0, keepdims=True))[0]
 
 
 def spikes(spectra: Spectra) -> Floats:
@@ -58,7 +64,9 @@ def spikes(spectra: Spectra) -> Floats:
         weights = (np.median(spectra.error[usable]) / spectra.error) ** 2 * template
         smooth = _running_median(_filled(flux, usable), 5)
         norms = weights @ _running_median(template[None], 5)[0]
-        scales = np.divide((weights * smooth).sum(axis=1), norms, np.ones(len(flux)), where=norms > 0)
+        scales = np.divide(
+            (weights * smooth).sum(axis=1), norms, np.ones(len(flux)), where=norms > 0
+        )
         changes = _filled(flux - np.outer(scales, template), usable)
         deviates = (changes - _running_median(changes, 9)) / spectra.error
         # Seeing and shifts make the narrow lines scatter more than their errors say.

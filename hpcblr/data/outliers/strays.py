@@ -97,7 +97,9 @@ def stray_points(time: Floats, flux: Floats, error: Floats) -> Floats:
     limit = -stdtrit(n / 2, FALSE_ALARMS / 2 / n)
     while True:
         deviates = _deviates(time, flux, weight, trusted)
-        cleared = ~trusted & ((np.abs(deviates) < limit) | _between_neighbours(flux, trusted, error))
+        cleared = ~trusted & (
+            (np.abs(deviates) < limit) | _between_neighbours(flux, trusted, error)
+        )
         if not cleared.any():
             return deviates * ~trusted
         trusted |= cleared

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hpcblr.analysis.members import log_density
 from hpcblr.analysis.summary import weigh
 from hpcblr.analysis.verdict import named_columns
 from hpcblr.base import InputError
@@ -125,7 +124,7 @@ def _over_prior(ax: Axes, view: View, name: str) -> None:
     if high - low > 0.3 * np.ptp(ends):
         low, high = min(ends[0], values.min()), max(ends[1], values.max())
     edges = np.linspace(max(low, prior.low), min(high, prior.high), 25)
-    density = np.exp(log_density(prior, grid))
+    density = np.exp(prior.log_density(grid))
     style.histogram(ax, values, edges, fill=True, color=style.SKY, label="Posterior")
     ax.plot(grid, density / np.trapezoid(density, grid), "--", color="black", label="Prior")
     if view.against and name in view.against.posterior:
