@@ -59,7 +59,7 @@ def templates(rng):
     found = {("reverberation", size): (line_job(rng, *shape), {}) for size, shape in SIZES.items()}
     for size, shape in (("small", SIZES["small"]), ("NGC 5548", SIZES["NGC 5548"])):
         job = line_job(rng, *shape)
-        found["correlated noise", size] = job, {"likelihood": "correlated"}
+        found["white likelihood", size] = job, {"likelihood": "white"}
         found |= {
             (name, size): (job, {"model": model, "sampler": SAMPLER | {"max_calls": 30_000}})
             for name, model in VARIANTS.items()

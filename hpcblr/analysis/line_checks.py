@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
 
 from hpcblr.analysis.adequacy import FitCheck, Grade, graded
 from hpcblr.analysis.correlation import correlate, peaks
@@ -24,11 +23,13 @@ LAG_BANDS, RMS_BANDS = 5, 10
 """Ranges of velocity, each with the same share of the mean flux."""
 SIGNIFICANT = 3.0
 """In standard errors. A misfit counts only by what it exceeds this."""
-LEAST_EPOCHS = 8
+LEAST_EPOCHS, LAG_EPOCHS = 8, 15
+"""With fewer, chance decides what seems to vary, and where a correlation peaks."""
+LEAST_CORRELATION = 0.6
 MEAN_MISFIT = (0.05, 0.5)
 UNEXPLAINED = (0.1, 0.65)
 RMS_MISFIT = (0.1, 0.6)
-LAG_MISFIT = (0.1, 1.0)
+LAG_MISFIT = (0.05, 1.0)
 """Where each share becomes imperfect, and inadequate. The second lies beyond all but a few in a
 hundred of the simulated departures for which the errors have been shown to hold."""
 
@@ -102,6 +103,7 @@ def line_checks(record: Record, parameters: Mapping[str, Any]) -> Iterator[FitCh
         yield _variability(found)
         if n_pixels > 1:
             yield _rms_profile(found)
+    if n_epochs >= LAG_EPOCHS:
         lag = float(np.median(drawn(record, "tau_mean")))
         yield _lags(found, curve_of(record, "continuum"), lag)
     # One spectrum's size is meant to follow its prior.
@@ -198,17 +200,20 @@ def _lags(found: _Residuals, continuum: LightCurve, lag: float) -> FitCheck:
     line = LightCurve(found.time, data.mean(axis=0), np.ones(len(found.time)))
     r = correlate(continuum, np.tile(continuum.flux, (len(rows), 1)), line, rows, lags)
     measured = peaks(lags, r).centroid.reshape(len(curves), -1)
-    known = np.isfinite(measured).all(axis=0)
+    strongest = np.nan_to_num(r[: len(data)]).max(axis=1)
+    known = np.isfinite(measured).all(axis=0) & (strongest > LEAST_CORRELATION)
     if not known.any():
         return FitCheck(name, Grade.GOOD, None, "the data give no correlation to compare")
     seen, expected = measured[0, known], np.median(measured[1:, known], axis=0)
     errors = np.hypot(measured[1:, known].std(axis=0), 0.05 * reach)
-    deviates = (seen - expected) / errors
-    value = float(np.sqrt(max(deviates @ deviates - len(seen), 0) / np.sum(errors**-2)) / reach)
-    clear = chdtrc(len(seen), deviates @ deviates) < 1e-3
+    deviates = np.abs(seen - expected) / errors
+    value, least = (
+        float(np.linalg.norm(np.maximum(deviates - margin, 0)) / np.linalg.norm(reach / errors))
+        for margin in (0, SIGNIFICANT)
+    )
     listed = [", ".join(f"{each:z.3g}" for each in side) for side in (seen, expected)]
     detail = f"the data's centroids are {listed[0]} d, and the model's {listed[1]} d"
-    return FitCheck(name, graded(value * clear, *LAG_MISFIT), value, detail)
+    return FitCheck(name, graded(least, *LAG_MISFIT), value, detail)
 
 
 def _priors(parameters: Mapping[str, Any], names: list[str]) -> FitCheck:

@@ -21,7 +21,7 @@ def test_variant_matches_clouds(variant):
     ):
         errors.append(
             c.error(
-                problem.forward(2).spectra(values),
+                problem.forward(3).spectra(values),
                 c.oracle(problem, values, 2**19 if variant == "2012" else 2**17),
             )
         )

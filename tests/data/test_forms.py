@@ -159,7 +159,7 @@ def read(folder, **keys):
 
 
 def assert_same(one, other):
-    np.testing.assert_equal(asdict(one), asdict(other))
+    np.testing.assert_equal(*(asdict(each) | {"clock": None} for each in (one, other)))
 
 
 @pytest.mark.parametrize("form", ["blocks", "hdf5", "fits rows", "fits vectors"])

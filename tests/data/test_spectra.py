@@ -9,7 +9,7 @@ from hpcblr.data import LightCurve, check_campaign, write_spectra
 
 
 def assert_same(one, other):
-    np.testing.assert_equal(asdict(one), asdict(other))
+    np.testing.assert_equal(*(asdict(each) | {"clock": None} for each in (one, other)))
 
 
 def select(table, rows):

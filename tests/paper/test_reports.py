@@ -65,7 +65,7 @@ def test_the_tutorial(tmp_path, monkeypatch, cli):
                 job["priors"] = campaigns.TINY["priors"] | job["priors"]
                 Path(words[1], "job.toml").write_text(tomli_w.dumps(job))
     page = Page(tmp_path / "report" / "index.html")
-    assert page.texts[2:4] == ["Simulated Seyfert", "Converged"]
+    assert page.texts[2:4] == ["Simulated Seyfert", "Converged; the model is adequate"]
     assert all(source.startswith("data:image/png") for source in page.values("img", "src"))
     assert not {"script", "link", "a"} & {tag for tag, _ in page.tags}
     shown = page.values("figure", "id")

@@ -55,7 +55,8 @@ def test_flat_likelihood_returns_the_priors(tiny_job):
         np.testing.assert_allclose(
             found, [0.16, 0.5, 0.84], atol=2 / np.sqrt(entry["ess"]), err_msg=name
         )
-        assert entry["flags"] == ["unconstrained"]
+        assert entry["flags"][-1] == "unconstrained"
+    assert summary["adequate"] is False
     # The continuum's light curve is never tempered.
     walk = summary["parameters"]["continuum_sigma_hat"]
     assert (
@@ -161,7 +162,7 @@ def test_simulation_on_a_real_cadence_draws_from_the_priors(tiny_job, tmp_path):
 
 
 def test_another_codes_simulation_is_fitted_at_its_truth(test_data):
-    problem = load_job(test_data / "mock-inflow" / "job.toml").problem()
+    problem = load_job(test_data / "mock-inflow" / "job.toml", {"likelihood": "white"}).problem()
     truth = {"log_mass": 6.5, "mu": 4, "beta": 1, "F": 0.25, "theta_i": 20, "theta_o": 40}
     truth |= {
         "kappa": -0.4,

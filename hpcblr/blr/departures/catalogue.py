@@ -1,6 +1,7 @@
 """Every kind of departure with its chance, and a job's choice among them."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import Flag, auto
@@ -139,7 +140,8 @@ class Departures(Section):
                 raise InputError(f"departures.always: {name} needs spectra, not a line curve")
             if Data.CAMPAIGN in KINDS[name].needs & ~held:
                 raise InputError(f"departures.always: {name} needs a campaign, not one spectrum")
-        seed, chosen = int(rng.spawn(1)[0].integers(2**62)), {}
+        # From a copy, so that the rest of the simulation is as it would be without them.
+        seed, chosen = int(deepcopy(rng).integers(2**62)), {}
         for name, kind in KINDS.items():
             own = np.random.default_rng([seed, crc32(name.encode())])
             by_chance = own.random() < kind.chance and self.random and kind.needs in held

@@ -30,7 +30,7 @@ the allowance away from the broad errors that move the mass."""
 
 def unseen_noise(observed: Observed) -> dict[str, float]:
     """The parameters of noise that these data cannot show, with values that switch it off."""
-    unseen = {}
+    unseen: dict[str, float] = {}
     if observed.spectra is None:
         # An echo of another shape is all that a line curve has to tell of its gas.
         names = (

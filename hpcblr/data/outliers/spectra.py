@@ -51,7 +51,7 @@ def _scatter(deviates: Floats, usable: Bools, axis: int) -> Floats:
 def _template(spectra: Spectra) -> Floats:
     """The median spectrum."""
     median = _median(spectra.flux, spectra.usable, axis=0)
-    return _filled(median[None], spectra.usable.any(axis=0, keepdims=True))[0]
+    return _filled(median[None], np.atleast_2d(spectra.usable.any(axis=0)))[0]
 
 
 def spikes(spectra: Spectra) -> Floats:
