@@ -39,11 +39,29 @@ class FitCheck:
         }
 
 
-def graded(value: float, imperfect: float, inadequate: float) -> Grade:
-    """The grade of a figure that grows with the misfit, given where the two worse ones begin."""
-    if value > inadequate:
-        return Grade.INADEQUATE
-    return Grade.IMPERFECT if value > imperfect else Grade.GOOD
+def graded(
+    name: str, value: float, beyond_noise: float, limits: tuple[float, float], detail: str
+) -> FitCheck:
+    """The check of a figure that grows with the misfit.
+
+    `limits` are where it becomes imperfect and inadequate, and apply to its part `beyond_noise`.
+    """
+    seen, grade = (list(Grade)[sum(x > limit for limit in limits)] for x in (value, beyond_noise))
+    if seen != grade:
+        detail += "; noise could account for enough of that"
+    return FitCheck(name, grade, value, detail)
+
+
+def chi_squared_check(value: float, n: int, worst: float, detail: str) -> FitCheck:
+    """For the χ² per point of n points. It is inadequate beyond `worst`."""
+    return graded("chi squared", value, value / (1 + 3 * (2 / n) ** 0.5), (1.1, worst), detail)
+
+
+def grade_word(grade: str | None) -> str:
+    """What a table's row says of a fit's grade: nothing, unless it is poor."""
+    return {Grade.INADEQUATE.value: "NOT ADEQUATE", Grade.IMPERFECT.value: "imperfect"}.get(
+        grade or "", ""
+    )
 
 
 def adequacy(fit_checks: Sequence[FitCheck]) -> dict[str, Any]:

@@ -53,13 +53,13 @@ def _coverage(ranks: Floats) -> dict[str, float]:
 def statistics(trials: Sequence[Trial]) -> dict[str, Any]:
     """Coverage, bias and widths of one parameter over several fits."""
     truths, ranks, medians, widths, deviations = np.array([astuple(trial) for trial in trials]).T
-    spread = np.ptp(np.percentile(truths, [16, 84]))
+    n, spread = len(trials), np.ptp(np.percentile(truths, [16, 84]))
     return {
         **_coverage(ranks),
         "p_value": _p_value(ranks[None]),
         "rank_histogram": np.histogram(ranks.clip(0, 1), RANK_BINS, (0, 1))[0].tolist(),
         "bias": float(np.mean(medians - truths)),
-        "bias_error": float(np.std(medians - truths) / np.sqrt(max(len(trials) - 1, 1))),
+        "bias_error": float(np.std(medians - truths) / np.sqrt(n - 1)) if n > 1 else None,
         "rms": float(np.sqrt(np.mean((medians - truths) ** 2))),
         "worst": float(np.abs(deviations).max()),
         "half_width": float(np.median(widths) / 2),

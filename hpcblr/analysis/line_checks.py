@@ -5,12 +5,12 @@ night drops out of that, however far it exceeds the errors, and so do errors of 
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from hpcblr.analysis.adequacy import FitCheck, Grade, graded
+from hpcblr.analysis.adequacy import FitCheck, Grade, chi_squared_check, graded
 from hpcblr.analysis.correlation import correlate, peaks
 from hpcblr.analysis.observations import curve_of, drawn, spectra_of
 from hpcblr.base import Floats
@@ -30,6 +30,7 @@ MEAN_MISFIT = (0.05, 0.5)
 UNEXPLAINED = (0.1, 0.65)
 RMS_MISFIT = (0.1, 0.6)
 LAG_MISFIT = (0.05, 1.0)
+UNSEEN_FLICKER = (1.5, 3.0)
 """Where each share becomes imperfect, and inadequate. The second lies beyond all but a few in a
 hundred of the simulated departures for which the errors have been shown to hold."""
 
@@ -106,21 +107,25 @@ def line_checks(record: Record, parameters: Mapping[str, Any]) -> Iterator[FitCh
     if n_epochs >= LAG_EPOCHS:
         lag = float(np.median(drawn(record, "tau_mean")))
         yield _lags(found, curve_of(record, "continuum"), lag)
-    # One spectrum's size is meant to follow its prior.
-    yield _priors(parameters, ["log_mass"] if n_epochs == 1 else ["log_mass", "mu", "r_0"])
+    if "continuum/flux" not in record.data:  # one spectrum's size is meant to follow its prior
+        yield _priors(parameters, ["log_mass"])
+        return
+    if "continuum_sigma_hat" in record.header.columns:
+        yield _continuum(curve_of(record, "continuum"), parameters["continuum_sigma_hat"])
+    scale = record.header.facts.get("radial_scale")
+    yield _priors(parameters, ["log_mass", scale] if scale else ["log_mass", "mu", "r_0"])
 
 
 def _chi_squared(found: _Residuals) -> FitCheck:
     """A campaign is graded on its variations: its mean profile has a check of its own."""
     residuals, n = found.flux - found.models.mean(axis=0), int(np.count_nonzero(found.weight))
     value = whole = float((residuals**2 * found.weight).sum() / n)
-    detail = f"{whole:.3g} a point against the quoted errors"
+    detail = f"χ²/N = {whole:.3g} against the quoted errors"
     if min(found.flux.shape) > 1:
         n = max(n - int(found.weight.any(axis=0).sum()), 1)
         value = float((found.changes(residuals) ** 2 * found.weight).sum() / n)
         detail += f", and {value:.3g} apart from the mean profile"
-    limit = 1 + max(0.1, SIGNIFICANT * np.sqrt(2 / n))
-    return FitCheck("chi squared", graded(value, limit, np.inf), value, detail)
+    return chi_squared_check(value, n, np.inf, detail)
 
 
 def _mean_profile(found: _Residuals) -> FitCheck:
@@ -136,7 +141,7 @@ def _mean_profile(found: _Residuals) -> FitCheck:
         for margin in (0, SIGNIFICANT)
     )
     detail = f"the model's shape is off by {value:.1%} of the flux"
-    return FitCheck("mean profile", graded(least, *MEAN_MISFIT), value, detail)
+    return graded("mean profile", value, least, MEAN_MISFIT, detail)
 
 
 def _persistence(curves: Floats, weights: Floats) -> Floats:
@@ -147,17 +152,20 @@ def _persistence(curves: Floats, weights: Floats) -> Floats:
 
 def _variability(found: _Residuals) -> FitCheck:
     data, models, weights = found.bands(LAG_BANDS)
-    total = _persistence(data, weights).sum()
-    left = _persistence(data - models.mean(axis=0), weights).sum(axis=0)
-    # Half the square of a step between neighbours is the noise's part of their scatter.
-    error = np.sqrt(np.sum(np.diff(left) ** 2) / 2)
+    total, left = (_persistence(x, weights).sum() for x in (data, data - models.mean(axis=0)))
+    # The noise comes from the data alone, or a worse model would be excused the more. It is each
+    # night less its neighbours' mean, which is independent between nights that are three apart.
+    known = np.minimum(np.minimum(weights[:, :-2], weights[:, 2:]), weights[:, 1:-1])
+    noise = np.diff(data, 2) * np.sqrt(known / 6)
+    products = (noise[:, 3:] * noise[:, :-3]).sum(axis=0)
+    error = np.sqrt(data.shape[1] * np.mean(products**2))
     if not total > SIGNIFICANT * error:
         detail = "the line has no clear variation that lasts from one epoch to the next"
         return FitCheck("variability", Grade.GOOD, None, detail)
-    unexplained = float(np.clip(left.sum() / total, 0, 1))
-    grade = graded(unexplained - error / total, *UNEXPLAINED)
-    detail = f"the model explains {1 - unexplained:.0%} of the line's lasting variation"
-    return FitCheck("variability", grade, 1 - unexplained, detail)
+    share = float(np.clip(1 - left / total, 0, 1))
+    detail = f"the model explains {share:.0%} of the line's lasting variation"
+    check = graded("variability", left / total, (left - error) / total, UNEXPLAINED, detail)
+    return replace(check, value=share)
 
 
 def _rms_profile(found: _Residuals) -> FitCheck:
@@ -177,17 +185,15 @@ def _rms_profile(found: _Residuals) -> FitCheck:
         for margin in (1, SIGNIFICANT)
     )
     detail = f"the model's is off by {value:.0%} of the data's"
-    return FitCheck("rms profile", graded(least, *RMS_MISFIT), value, detail)
+    return graded("rms profile", value, least, RMS_MISFIT, detail)
 
 
 def _with_noise(data: Floats, models: Floats) -> Floats:
-    """The models' light curves, with noise like that by which the residuals change each night."""
-    steps = np.diff(data - models.mean(axis=0), axis=-1) / np.sqrt(2)
-    steps = np.c_[steps, steps[:, -1]]
-    repeated = np.resize(models, (MOST_DRAWS, *data.shape))
-    return repeated + steps * np.random.default_rng(0).choice(
-        [-1, 1], (MOST_DRAWS, 1, data.shape[1])
-    )
+    """Copies of the mean model, with noise like that by which its residuals change each night."""
+    model = models.mean(axis=0)
+    steps = np.diff(data - model, axis=-1) / np.sqrt(2)
+    signs = np.random.default_rng(0).choice([-1, 1], (MOST_DRAWS, 1, data.shape[1]))
+    return model + np.c_[steps, steps[:, -1]] * signs
 
 
 def _lags(found: _Residuals, continuum: LightCurve, lag: float) -> FitCheck:
@@ -213,7 +219,18 @@ def _lags(found: _Residuals, continuum: LightCurve, lag: float) -> FitCheck:
     )
     listed = [", ".join(f"{each:z.3g}" for each in side) for side in (seen, expected)]
     detail = f"the data's centroids are {listed[0]} d, and the model's {listed[1]} d"
-    return FitCheck(name, graded(least, *LAG_MISFIT), value, detail)
+    return graded(name, value, least, LAG_MISFIT, detail)
+
+
+def _continuum(curve: LightCurve, sigma_hat: Mapping[str, Any]) -> FitCheck:
+    """A line that is no echo can be fitted by inventing a continuum between the measured points."""
+    steps, changes = np.diff(curve.time), np.diff(curve.flux) / curve.flux.mean()
+    near = steps <= 3 * np.median(steps[steps > 0])
+    seen = max(np.sqrt(np.sum(changes[near] ** 2) / steps[near].sum()), 1e-12)
+    value = float(sigma_hat["median"] / seen)
+    least = sigma_hat["lower"] / seen / (1 + SIGNIFICANT / np.sqrt(2 * near.sum()))
+    detail = f"the model's varies {value:.2g} times as fast as the measured points, noise and all"
+    return graded("continuum", value, least, UNSEEN_FLICKER, detail)
 
 
 def _priors(parameters: Mapping[str, Any], names: list[str]) -> FitCheck:

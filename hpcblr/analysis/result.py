@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hpcblr.analysis.adequacy import Grade
 from hpcblr.analysis.selection import select
 from hpcblr.analysis.summary import Summary, lowest_temperature, summarise, weigh
 from hpcblr.analysis.verdict import named_columns
@@ -38,10 +39,16 @@ class Result:
         return bool(self.record.summary["converged"])
 
     @property
+    def fit_grade(self) -> str | None:
+        """The worst grade of the model against the data, or None if it cannot be checked (yet)."""
+        stored = self.record.summary
+        return (stored if "fit_grade" in stored else self.summary())["fit_grade"]
+
+    @property
     def adequate(self) -> bool | None:
         """Whether the model describes the data, or None if that cannot be checked (yet)."""
-        stored = self.record.summary
-        return (stored if "adequate" in stored else self.summary())["adequate"]
+        grade = self.fit_grade
+        return None if grade is None else grade != Grade.INADEQUATE
 
     @property
     def temperature(self) -> float:

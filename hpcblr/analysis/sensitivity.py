@@ -29,6 +29,7 @@ class Variant:
     summary: Summary | None = None
     samples: Mapping[str, Floats] = field(default_factory=dict)
     """Equally weighted, and as many for each variant."""
+    references: Sequence[str] = ()
 
     @property
     def used(self) -> bool:
@@ -42,7 +43,8 @@ class Sensitivity:
     summary: Summary
     """What `hpcblr sensitivity --format json` prints."""
     samples: dict[str, Floats]
-    """Equally weighted, from all the variants that count."""
+    """Equally weighted, from all the variants that count. Empty unless the job as given does."""
+    references: Sequence[str] = ()
 
     def __repr__(self) -> str:
         return f"<Sensitivity {self.summary['name']!r}: {len(self.summary['variants'])} variants>"
@@ -64,7 +66,7 @@ def combine(name: str, variants: Sequence[Variant]) -> Sensitivity:
     Their evidences cannot weigh them, because the data and the kinds of likelihood differ.
     """
     given, used = variants[0].summary or {}, [variant for variant in variants if variant.used]
-    names = [key for key in COMBINED if used and all(key in v.samples for v in used)]
+    names = [key for key in COMBINED if variants[0].used and all(key in v.samples for v in used)]
     samples = {key: np.concatenate([variant.samples[key] for variant in used]) for key in names}
     summary: Summary = {
         "name": name,
@@ -77,8 +79,9 @@ def combine(name: str, variants: Sequence[Variant]) -> Sensitivity:
         "notes": [*_notes(variants, names[:1]), *given.get("notes", ())],
     }
     if summary["fit_grade"] == Grade.INADEQUATE:
-        withhold([summary])
-    return Sensitivity(summary, samples)
+        withhold(summary["variants"])
+    papers = dict.fromkeys(paper for variant in variants for paper in variant.references)
+    return Sensitivity(summary, samples, list(papers))
 
 
 def _entry(variant: Variant, name: str) -> Summary:
@@ -102,13 +105,15 @@ def _pooled(name: str, samples: Floats, used: Sequence[Variant]) -> Summary:
         "range": [min(medians), max(medians)],
         "ess": sum(entry["ess"] for entry in entries),
         **{key: entries[0][key] for key in ("unit", "label")},
-        "flags": [],
+        "flags": [flag for flag in entries[0]["flags"] if all(flag in e["flags"] for e in entries)],
     }
 
 
 def _row(variant: Variant) -> Summary:
     def kept(part: Summary) -> Summary:
-        return {key: entry for key, entry in part.get("parameters", {}).items() if key in COMBINED}
+        return {
+            key: dict(entry) for key, entry in part.get("parameters", {}).items() if key in COMBINED
+        }
 
     found = variant.summary or {}
     return {
@@ -131,7 +136,7 @@ def _notes(variants: Sequence[Variant], headline: Sequence[str]) -> list[str]:
     for variant in variants:
         if variant.state != "done":
             notes.append(
-                f"Left out {variant.name!r}: it is {variant.state}. {variant.reason}".strip()
+                f"Left out {variant.name!r} ({variant.state}): {variant.reason or 'not begun'}."
             )
         elif not variant.used:
             notes.append(f"Left out {variant.name!r}: its model is not adequate.")

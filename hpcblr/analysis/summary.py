@@ -36,9 +36,14 @@ def weigh(record: Record, temperature: float | None) -> Weighting:
         raise InputError(
             f"The levels do not reach T = {temperature:g}; the lowest they reach is about "
             f"{lowest_temperature(record):.3g}. To extend the run, repeat the fit command with the "
-            f"same output and --set temperature={temperature:g}."
+            f"same output and --set temperature={temperature:g}"
+            f"{' --set likelihood=correlated' if _is_correlated(record) else ''}."
         )
     return Weighting(record.state, temperature)
+
+
+def _is_correlated(record: Record) -> bool:
+    return record.header.setup.get("likelihood") == "correlated"
 
 
 def lowest_temperature(record: Record) -> float:

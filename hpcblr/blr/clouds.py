@@ -95,9 +95,9 @@ def view_orbits(setup: Setup, p: Named, orbits: Orbits) -> Clouds:
     a = orbits.e_r @ observer
     depth = schwarzschild_radius(p["log_mass"]) / r
     v = np.sqrt(depth / 2) * (orbits.turbulent - orbits.motion @ observer)
-    if "skew" in p:
+    if "noise_skew" in p:
         typical = np.exp(np.average(np.log(r), weights=orbits.weight))
-        depth += 2 * setup.skew_unit * p["skew"] ** 3 / SPEED_OF_LIGHT * typical / r
+        depth += 2 * setup.skew_unit * p["noise_skew"] ** 3 / SPEED_OF_LIGHT * typical / r
     seen = (np.abs(v) < 1) & (depth < 1)
     v, depth = v * seen, depth * seen
     relativistic = setup.options.dynamics.relativistic

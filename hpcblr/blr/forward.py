@@ -31,7 +31,7 @@ class Setup:
     space: Space
     widths: list[str]
     skew_unit: float = 0.0
-    """The shift at the typical radius for a `skew` of 1, in km/s."""
+    """The shift at the typical radius for a `noise_skew` of 1, in km/s."""
 
     @property
     def from_oiii(self) -> bool:

@@ -43,8 +43,12 @@ class Entry:
     reason: str = ""
     task: tuple[Path, int, int] | None = None
     """Its campaign's file, when that was written, and its row there."""
-    inadequate: bool = False
-    """Whether the model is known not to describe the data."""
+    grade: str | None = None
+    """Of the model against the data, if that is known."""
+
+    @property
+    def inadequate(self) -> bool:
+        return self.grade == Grade.INADEQUATE
 
     @property
     def object(self) -> str:
@@ -98,8 +102,8 @@ def _entries(source: Source) -> Iterator[Entry]:
         name = header.name or (path.stem if path else "")
         columns = {"object": name, "method": header.method}
         state = "done" if loaded.converged else "stopped"
-        inadequate = loaded.adequate is False
-        yield Entry(name or "fit", state, columns, path or loaded, header.stopped, None, inadequate)
+        grade = loaded.fit_grade
+        yield Entry(name or "fit", state, columns, path or loaded, header.stopped, None, grade)
         return
     fitted = {key[: -len("_median")] for key in loaded.columns if key.endswith("_median")}
     results = {f"{name}_{end}" for name in fitted for end in ("median", "lower", "upper")}
@@ -108,9 +112,11 @@ def _entries(source: Source) -> Iterator[Entry]:
         row, file = loaded.row(index), Folder(loaded.path.parent).result(name)
         own = {k: cell for k, cell in row.items() if k not in results and k not in _BOOKKEEPING}
         kept = file if row["method"] and file.is_file() else None
-        inadequate = row.get("fit_grade") == Grade.INADEQUATE
+        grade = row.get("fit_grade")
+        if not grade and kept and row["state"] == "done":  # gathered before fits were graded
+            grade = result.load(kept).fit_grade
         columns = {"object": name} | own
-        yield Entry(name, row["state"], columns, kept, row["reason"], (*place, index), inadequate)
+        yield Entry(name, row["state"], columns, kept, row["reason"], (*place, index), grade)
 
 
 def selected(entries: Sequence[Entry], wanted: Mapping[str, Any]) -> list[Entry]:

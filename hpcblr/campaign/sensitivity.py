@@ -67,4 +67,4 @@ def _variant(change: Alternative, task: TaskStatus) -> Variant:
     result = load(task.result)
     samples = result.posterior(SAMPLES) if result.converged else {}
     kept = {name: values for name, values in samples.items() if name in COMBINED}
-    return Variant(*about, reason, result.record.summary, kept)
+    return Variant(*about, reason, result.record.summary, kept, result.references())

@@ -21,7 +21,7 @@ from hpcblr.blr.ridge import ridge
 from hpcblr.blr.temperature import residual_temperature
 from hpcblr.blr.timeline import Timeline
 from hpcblr.data import LightCurve
-from hpcblr.methods.problem import FINER, Problem, random_at
+from hpcblr.methods.problem import FINER, QUADRATURE, Problem, random_at
 from hpcblr.parameters import CATALOGUE
 
 WATCHED = ("log_mass", "tau_mean", "theta_i", "theta_o")
@@ -29,7 +29,7 @@ MAX_SPECTRA_VALUES = 20_000_000
 """Large data sets keep model spectra for fewer draws, to stay within this many values."""
 
 QUADRATURE_VERSION = 2
-"""Raise it when a fidelity changes its nodes: a run on the old ones cannot be continued."""
+"""Raise it when a fidelity changes its nodes: a run cannot mix samples from both."""
 
 Likelihood = Literal["white", "correlated"]
 
@@ -68,7 +68,7 @@ class LineModel(Problem):
         self.settings = options.settings() | {
             "model.outer_radius": timeline.outer_radius,
             "likelihood": choices.likelihood,
-            "quadrature_version": QUADRATURE_VERSION,
+            QUADRATURE: QUADRATURE_VERSION,
         }
         x = np.outer([-0.5, 0, 1], np.ones(self.layout.n_coordinates))
         trials = self.quantities(self.space.values(x), 0)

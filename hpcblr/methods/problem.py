@@ -13,6 +13,8 @@ from hpcblr.parameters import Layout, Parameter, Space
 
 FINER = 3
 """The rungs of fidelity between the walk's likelihood and the one that sets the weights."""
+QUADRATURE = "quadrature_version"
+"""A setting that may change: a finished run stays as it is, and one that goes on samples afresh."""
 
 
 def random_at(position: Floats) -> np.random.Generator:

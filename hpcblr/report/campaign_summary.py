@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from hpcblr.analysis.adequacy import Grade
+from hpcblr.analysis.adequacy import Grade, grade_word
 from hpcblr.analysis.summary import QUANTILES
 from hpcblr.campaign.load import Campaign
 from hpcblr.report.campaign_status import printable
@@ -40,10 +40,8 @@ def _interval(row: dict[str, Any], name: str) -> tuple[str, str, str]:
 
 def _verdict(row: dict[str, Any]) -> str:
     words = ["NOT CONVERGED" if row["state"] == "stopped" else row["state"]]
-    if row.get("fit_grade") == Grade.INADEQUATE:
-        words.append("NOT ADEQUATE")
-    elif row.get("fit_grade") == Grade.IMPERFECT:
-        words.append("imperfect")
+    if word := grade_word(row.get("fit_grade")):
+        words.append(word)
     if row["n_modes"] > 1 and row["state"] != "stopped":
         words.append(f"{row['n_modes']} modes")
     return ", ".join(words)
@@ -71,6 +69,8 @@ def as_text(campaign: Campaign) -> str:
         out += ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
     if (campaign.columns["n_modes"].values > 1).any():
         out.append("A median over several modes may describe none: see that task's own summary.")
+    if any(row["method"] and not row.get("fit_grade") for row in _rows(campaign)):
+        out.append("Some fits are not graded here: their own summaries say if they are adequate.")
     for name in campaign.scans:
         scan = campaign.scan(name)
         size = len(next(iter(scan["points"].values())))

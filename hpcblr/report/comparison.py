@@ -90,6 +90,7 @@ def calibration(found: Summary) -> Iterator[RenderableType]:
     )
     if not found["parameters"]:
         return
+    yield Text("Every fit that has samples counts below, converged and adequate or not.")
     yield Text(
         "T = {median:.3g}, with 68 % from {lower:.3g} to {upper:.3g}".format(**found["temperature"])
     )

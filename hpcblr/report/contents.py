@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from hpcblr.analysis import references
-from hpcblr.analysis.adequacy import Grade, complaints
+from hpcblr.analysis.adequacy import complaints, grade_word
 from hpcblr.analysis.lags import Lags
 from hpcblr.analysis.population import Population, listed
 from hpcblr.analysis.regression import Regression
@@ -47,17 +47,18 @@ def _of_fit(view: View) -> tuple[Page, Tables]:
     reasons = [f"{c['name']}: {c['detail']}" for c in found["checks"] if not c["passed"]]
     reasons += complaints(found)
     if found["modes"][1:]:
-        reasons.append(
-            f"The posterior has {len(found['modes'])} modes. Quote each with its weight."
-        )
+        reasons.append(summary.about_modes(found))
     if found["parameters"]:
-        rule = "automatic" if found["automatic_temperature"] else "given"
         evidence = with_error(found["log_evidence"], found["log_evidence_error"])
         reasons.append(
-            f"A {found['method']} fit at T = {found['temperature']:g} ({rule}), "
-            f"with ln Z = {evidence}."
+            f"A {found['method']} fit: {summary.likelihood_of(found)}, with ln Z = {evidence}."
         )
     reasons += [*found.get("remarks", ()), *found["notes"], *view.notes]
+    if found["likelihood"] == "correlated":
+        reasons.append(
+            "The figures show the gas's model alone. What it misses is the misfit, which the "
+            "likelihood allows for and the errors include."
+        )
     if found["parameters"] and not view.draws and header.method != "python":
         reasons.append("This is a running fit's checkpoint, which holds no models to draw yet.")
     whole = summary.sheet(found)
@@ -151,7 +152,9 @@ def _of_sensitivity(found: Sensitivity) -> tuple[Page, Tables]:
     (sheet,) = tables.sheets
     title, verdict = found.summary["name"] or "Sensitivity", sensitivity_verdict(found.summary)
     bare = replace(sheet, title="Medians and 68 % intervals, in the rest frame.", notes=())
-    page = Page(title, verdict, summary.is_sound(found.summary), sheet.notes, [bare])
+    page = Page(
+        title, verdict, summary.is_sound(found.summary), sheet.notes, [bare], (), found.references
+    )
     return page, {"sensitivity": tables.text}
 
 
@@ -161,10 +164,8 @@ def _state(item: Item) -> str:
     )
     if not item.summary:
         return "done" if item.entry.state == "done" else state
-    if item.entry.inadequate:
-        state += ", NOT ADEQUATE"
-    elif item.summary.get("fit_grade") == Grade.IMPERFECT:
-        state += ", imperfect"
+    if word := grade_word(item.entry.grade):
+        state += f", {word}"
     modes = len(item.summary["modes"])
     return state + f", {modes} modes" * (modes > 1)
 

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -39,10 +39,15 @@ class Drawing:
     name: str
     caption: str
     function: Callable[..., Figure]
+    warning: str = ""
+    """Printed on the figure, which may be seen without its page."""
 
     def draw(self, **options: Any) -> Figure:
         with matplotlib.rc_context(style.RC):
-            return self.function(**options)
+            figure = self.function(**options)
+            if self.warning:
+                figure.supxlabel(self.warning, color=style.ORANGE, fontsize=8, fontweight="bold")
+            return figure
 
 
 def _drawing(function: Callable[..., Figure], subject: Any, *details: Any) -> Drawing:
@@ -67,7 +72,8 @@ def drawings(subject: Subject) -> dict[str, Drawing]:
 def _all(subject: Subject) -> Iterator[Drawing]:
     match subject:
         case View():
-            yield from _of_fit(subject)
+            warning = "The model is NOT ADEQUATE" if subject.plain.adequate is False else ""
+            yield from (replace(drawing, warning=warning) for drawing in _of_fit(subject))
         case Lags():
             resolved = isinstance(subject.observations.line, Spectra)
             usual = [lags.light_curves, lags.correlation, *[lags.mean_rms] * resolved]

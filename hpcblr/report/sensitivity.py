@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hpcblr.analysis.adequacy import Grade, complaints, is_withheld
+from hpcblr.analysis.adequacy import Grade, complaints, grade_word, is_withheld
 from hpcblr.analysis.summary import Summary
 from hpcblr.report.numbers import decimals, interval
 from hpcblr.report.tables import Findings, Row, Sheet, record
@@ -15,18 +15,21 @@ def sensitivity_verdict(summary: Summary) -> str:
     """The one result with its errors, or why there is none."""
     variants = summary["variants"]
     unfinished = sum(variant["state"] != "done" for variant in variants)
-    doubt = f"NOT CONVERGED in {unfinished} of {len(variants)} variants; " if unfinished else ""
+    doubt = (
+        f"NOT CONVERGED: {unfinished} of {len(variants)} variants unfinished; "
+        if unfinished
+        else ""
+    )
     if summary["fit_grade"] == Grade.INADEQUATE:
         return f"{doubt}NOT ADEQUATE: the model does not describe these data, so there is no result"
     if not summary["parameters"]:
         return f"{doubt}there is no result yet"
     name, entry = next(iter(summary["parameters"].items()))
+    unit = "" if name == "log_mass" else f" {entry['unit']}"
     (median, down, up), digits = interval(entry), decimals(entry["statistical"])
-    return (
-        f"{doubt}{name} = {median} −{down} +{up} over {sum(v['used'] for v in variants)} variants "
-        f"(statistical {entry['statistical']:.{digits}f}, "
-        f"systematic {entry['systematic']:.{digits}f})"
-    )
+    errors = ", ".join(f"{key} {entry[key]:.{digits}f}" for key in ("statistical", "systematic"))
+    used = sum(variant["used"] for variant in variants)
+    return f"{doubt}{name} = {median} −{down} +{up}{unit} over {used} variants ({errors})"
 
 
 def of_sensitivity(summary: Summary) -> Findings:
@@ -34,7 +37,7 @@ def of_sensitivity(summary: Summary) -> Findings:
     variants, pooled = summary["variants"], summary["parameters"]
     names = list(pooled or {name: 0 for variant in variants for name in variant["parameters"]})
     rows = [
-        Row(v["name"], [v["meaning"], *(_cell(v, name, summary) for name in names), _state(v)])
+        Row(v["name"], [v["meaning"], *(_cell(v, name) for name in names), _state(v)])
         for v in variants
     ]
     if pooled:
@@ -45,6 +48,9 @@ def of_sensitivity(summary: Summary) -> Findings:
         *summary["notes"],
         *_remarks(variants),
     ]
+    for name, entry in pooled.items():
+        notes += [f"{name} is {flag} in every variant." for flag in entry["flags"]]
+    notes.append("Masses are in solar masses, lags in rest-frame days and angles in degrees.")
     sheet = Sheet(
         f"{title}{sensitivity_verdict(summary)}.", ["Variant", "Change", *names, "Fit"], rows, notes
     )
@@ -56,41 +62,36 @@ def _bare(entry: Summary) -> Summary:
     return entry if is_withheld(entry) else entry | {"flags": []}
 
 
-def _cell(variant: Summary, name: str, summary: Summary) -> Summary | None:
-    """A variant's value. If the pooled one is withheld, so is each of its parts."""
-    if (entry := variant["parameters"].get(name)) is None:
-        return None
-    pooled = summary["parameters"].get(name, {})
-    return entry | {"flags": pooled["flags"]} if is_withheld(pooled) else _bare(entry)
+def _cell(variant: Summary, name: str) -> Summary | None:
+    entry = variant["parameters"].get(name)
+    return entry and _bare(entry)
 
 
 def _state(variant: Summary) -> str:
     if variant["state"] != "done":
         return "NOT CONVERGED" if variant["state"] == "stopped" else variant["state"].upper()
-    grade = "NOT ADEQUATE" if variant["adequate"] is False else variant["fit_grade"]
+    grade = grade_word(variant["fit_grade"]) or "good"
     return f"{grade}, {len(variant['modes'])} modes" if variant["modes"][1:] else grade
 
 
 def _remarks(variants: list[Summary]) -> Iterator[str]:
-    for variant in variants:
-        for mode in variant["modes"]:
-            share = f", a mode of {mode['weight']:.0%}" if variant["modes"][1:] else ""
-            # What holds for the job as given is said once.
-            common = () if variant is variants[0] else _all_remarks(variants[0])
-            for remark in mode["remarks"]:
-                if remark not in common:
-                    yield f"{variant['name'].capitalize()}{share}: {remark}"
-
-
-def _all_remarks(variant: Summary) -> list[str]:
-    return [remark for mode in variant["modes"] for remark in mode["remarks"]]
+    """What holds for every mode of every variant is said once."""
+    modes = [(variant, mode) for variant in variants for mode in variant["modes"]]
+    first = modes[0][1]["remarks"] if modes else []
+    common = [remark for remark in first if all(remark in mode["remarks"] for _, mode in modes)]
+    yield from common
+    for variant, mode in modes:
+        share = f", a mode of {mode['weight']:.0%}" if variant["modes"][1:] else ""
+        for remark in mode["remarks"]:
+            if remark not in common:
+                yield f"{variant['name'].capitalize()}{share}: {remark}"
 
 
 def _records(summary: Summary, names: list[str]) -> Iterator[dict[str, Any]]:
     blank = dict.fromkeys(("median", "lower", "upper", "unit"))
     for part in (*summary["variants"], summary):
         for name in names or [""]:
-            entry = _cell(part, name, summary) or blank
+            entry = part["parameters"].get(name) or blank
             yield record(
                 entry, variant=OVER_ALL if part is summary else part["name"], parameter=name
             ) | {

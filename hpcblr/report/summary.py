@@ -38,6 +38,21 @@ def verdict(summary: Summary) -> str:
     return sampler
 
 
+def likelihood_of(summary: Summary) -> str:
+    """The likelihood, by its temperature unless that plays no part."""
+    rule = "automatic" if summary["automatic_temperature"] else "given"
+    tempered = f"T = {summary['temperature']:g} ({rule})"
+    if summary.get("likelihood") != "correlated":
+        return tempered
+    return "correlated likelihood" + (f" at {tempered}" if summary["temperature"] > 1 else "")
+
+
+def about_modes(summary: Summary) -> str:
+    """For a posterior that has several."""
+    advice = "" if summary["adequate"] is False else " Quote each with its weight."
+    return f"The posterior has {len(summary['modes'])} modes.{advice}"
+
+
 def is_sound(summary: Summary) -> bool:
     """Whether its numbers may be quoted."""
     return bool(summary["converged"]) and summary.get("adequate") is not False
@@ -65,9 +80,8 @@ def terminal(summary: Summary) -> Iterator[RenderableType]:
             yield Text(f"  {check['name']}: {check['detail']}")
     yield from (Text(f"  {line}") for line in complaints(summary))
     if summary["parameters"]:
-        rule = "automatic" if summary["automatic_temperature"] else "given"
         evidence = with_error(summary["log_evidence"], summary["log_evidence_error"])
-        yield Text(f"T = {summary['temperature']:g} ({rule}), ln Z = {evidence}")
+        yield Text(f"{likelihood_of(summary)}, ln Z = {evidence}")
     levels = f"{summary['levels']} levels, " * (summary["levels"] > 1)
     yield Text(
         f"{levels}{summary['likelihood_calls']:,} likelihood calls, "
@@ -80,7 +94,7 @@ def terminal(summary: Summary) -> Iterator[RenderableType]:
         return
     *modes, (_, whole) = parts(summary)
     if modes:
-        yield Text(f"\nThe posterior has {len(modes)} modes. Quote each with its weight.", "bold")
+        yield Text(f"\n{about_modes(summary)}", "bold")
     for label, mode in modes:
         yield Text(f"\n{label.capitalize()}: {_percent(mode)}, where {mode['where']}", "bold")
         yield from _table(summary, mode, ordered(summary, mode["parameters"]))
@@ -137,7 +151,7 @@ def records(summary: Summary) -> list[dict[str, Any]]:
             "temperature": summary["temperature"],
             "converged": summary["converged"],
             "remarks": " ".join(part.get("remarks", ())),
-            "adequate": summary["adequate"],
+            **{key: summary[key] for key in ("likelihood", "adequate", "fit_grade")},
             "fit_checks": "; ".join(complaints(summary)),
         }
 
@@ -168,7 +182,7 @@ def sheet(summary: Summary) -> Sheet:
     for name in ordered(summary, summary["parameters"]):
         rows.append(Row.of(name, [part["parameters"][name] for _, part in columns]))
     where = f", where {summary['where']['condition']}" if "where" in summary else ""
-    title = f"{summary['name']} at T = {summary['temperature']:g}{where}: {verdict(summary)}."
+    title = f"{summary['name']}, {likelihood_of(summary)}{where}: {verdict(summary)}."
     remarks = summary.get("remarks", [])
     notes = [f"{label.capitalize()}: {m['where']}." for label, m in parts(summary)[:-1]]
     for label, mode in parts(summary)[:-1]:
@@ -176,7 +190,7 @@ def sheet(summary: Summary) -> Sheet:
         notes += [f"{label.capitalize()}: {remark}" for remark in own]
     notes += [f"Check of {line}." for line in complaints(summary)]
     headings = ["Parameter", *(label.capitalize() for label, _ in columns)]
-    return Sheet(title.strip(), headings, rows, [*notes, *remarks])
+    return Sheet(title.strip(", "), headings, rows, [*notes, *remarks])
 
 
 def as_latex(summary: Summary) -> str:

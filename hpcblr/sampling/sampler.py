@@ -19,6 +19,8 @@ SCOUTS_PER_PARTICLE = 12
 SCOUTS_PER_SHELL = 600
 SNAPSHOTS_PER_SHELL = 32
 SNAPSHOT_VALUES = 16_000_000
+MOST_FALL = 3
+"""Levels. If a finer quadrature lowers a shell's points by more, that shell was never real."""
 
 
 def start(model: Model, seed: int, n_particles: int) -> State:
@@ -89,13 +91,31 @@ def _aim_at_top(state: State, layout: Layout) -> None:
 
 
 def refine(state: State, fidelity: int) -> None:
-    """Walk on a more exact likelihood. The thresholds still serve, but the samples only scout.
-
-    A position's values and likelihood then move by about the old error, which snapshots ignore.
-    """
+    """Walk on another quadrature. The samples then only scout; `recheck` must follow."""
     state.scouts, state.samples = state.seen, state.samples[:0]
     state.period_starts, state.decay = state.period_starts[:0], state.decay[:0]
     state.fidelity, state.period_end, state.proposals = fidelity, 0, state.proposals[:1]
+
+
+def recheck(state: State, layout: Layout, log_l: Floats) -> None:
+    """Take the snapshots' likelihoods on a new quadrature, and drop the levels that it lacks.
+
+    A walk can climb on a coarse quadrature's error. No particle could reach those levels again.
+    """
+    old, new = (levels.shell_of(each, state.thresholds) for each in (state.snapshots.log_l, log_l))
+    state.snapshots = replace(state.snapshots, log_l=log_l)
+    lost = [shell for shell in np.unique(old) if np.median(shell - new[old == shell]) > MOST_FALL]
+    if not lost:
+        return
+    n_levels = max(lost[0] - MOST_FALL, 1)
+    scouts = state.scouts[state.scouts.log_l < state.thresholds[n_levels]]
+    rechecked = replace(state.snapshots, x=state.snapshots.x[:, : layout.n_saved])
+    state.scouts = Points.join(scouts, rechecked)
+    state.thresholds, state.log_x = state.thresholds[:n_levels], state.log_x[:n_levels]
+    state.decay = state.decay[:, :n_levels]
+    state.building = True
+    _aim_at_top(state, layout)
+    _restart_particles(state, layout, np.arange(len(state.particles)))
 
 
 def sample_round(state: State, team: Team, layout: Layout, temperature: float) -> None:

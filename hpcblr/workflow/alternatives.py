@@ -25,6 +25,8 @@ INNER_WINDOW = 2.0
 """Half the width of the narrower window, over the line's σ."""
 LEAST_TRIM = 0.15
 """Of each side of the job's window, if that is narrower already."""
+LEAST_PIXELS = 12
+"""With fewer, a window has none to spare."""
 CORE = 2.0
 """Half the width of the mask on the narrow line, over its σ."""
 
@@ -130,6 +132,10 @@ def _window(job: LineJob, problem: LineModel, spectra: Spectra) -> Iterator[Alte
         rest = spectra.rest_wavelength * np.exp(np.array(velocities) / SPEED_OF_LIGHT)
         return [round(float(each), 2) for each in rest * spectra.clock.stretch]
 
+    if len(spectra.wavelength) < LEAST_PIXELS:
+        return
+    # A choice by S/N would fall on another night in another window.
+    night = {"spectra.epoch": problem.facts["epoch"]} if "epoch" in problem.facts else {}
     profile = MeanProfile.of(problem.observed)
     total = np.cumsum(np.maximum(profile.flux, 1e-9))
     middle = float(np.interp(total[-1] / 2, total, profile.velocity))
@@ -139,7 +145,7 @@ def _window(job: LineJob, problem: LineModel, spectra: Spectra) -> Iterator[Alte
     )
     window = in_file((middle - blue, middle + red))
     meaning = "only {:g} to {:g} Å, without the far wings".format(*window)
-    yield Alternative("narrow window", "window", meaning, {"spectra.window": window})
+    yield Alternative("narrow window", "window", meaning, {"spectra.window": window} | night)
 
     centre, resolution = _centre(problem, "line_shift"), np.mean(problem.setup.likely_resolution())
     reach = CORE * float(np.hypot(resolution, _centre(problem, "narrow_width")))
@@ -147,4 +153,4 @@ def _window(job: LineJob, problem: LineModel, spectra: Spectra) -> Iterator[Alte
         core = in_file((centre - reach, centre + reach))
         masks = [*document_of(job)["spectra"].get("mask", ()), core]
         meaning = "without {:g} to {:g} Å, where the narrow line is".format(*core)
-        yield Alternative("masked core", "window", meaning, {"spectra.mask": masks})
+        yield Alternative("masked core", "window", meaning, {"spectra.mask": masks} | night)

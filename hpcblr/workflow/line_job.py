@@ -83,6 +83,7 @@ class LineJob(Job):
         found = {
             "outliers": [asdict(outlier) for outlier in outliers],
             "line": spectra and spectra.line,
+            "radial_scale": self.model.radial.scale,
             "relativistic": self.model.dynamics.relativistic,
             "systemic_velocity": narrow_lines and narrow_lines[0],
             "log_l5100": self.size.luminosity(spectra, self.redshift),

@@ -8,6 +8,7 @@ from hpcblr.base import Floats
 from hpcblr.methods.problem import FINER, Problem
 from hpcblr.parallel import Team
 from hpcblr.sampling import sampler
+from hpcblr.sampling.state import State
 from hpcblr.store.record import Record
 
 STARTING_ERRORS = (0.8, 1.1, 1.2, 1.2, 1.2)
@@ -33,14 +34,29 @@ def review(record: Record, problem: Problem, team: Team, deep_enough: Callable[[
     x, local = sampler.ensemble(state, header.temperature, 128)
     values, scale = problem.values(x, state.fidelity), max(local, header.temperature)
     starting = not len(state.samples) and deep_enough()  # at the new temperature
-    while state.fidelity < problem.max_fidelity:
-        allowed = scale * (STARTING_ERRORS[state.fidelity] if starting else RUNNING_ERROR)
-        errors = _errors(team, values, state.fidelity, FINER)
+    fidelity = state.fidelity
+    while fidelity < problem.max_fidelity:
+        allowed = scale * (STARTING_ERRORS[fidelity] if starting else RUNNING_ERROR)
+        errors = _errors(team, values, fidelity, FINER)
         if np.clip(errors - np.median(errors), -OUTLIER * scale, OUTLIER * scale).std() <= allowed:
             break
-        sampler.refine(state, state.fidelity + 1)
+        fidelity += 1
+    if fidelity > state.fidelity:
+        change_quadrature(state, problem, team, fidelity)
     if not state.building:
         header.numerical_error = float(_errors(team, values[:32], state.fidelity + FINER, 2).std())
+
+
+def change_quadrature(state: State, problem: Problem, team: Team, fidelity: int) -> None:
+    """Go on at this fidelity, with new samples and those levels that still hold."""
+    sampler.refine(state, fidelity)
+    shares = np.array_split(state.snapshots.x, min(team.size, len(state.snapshots)))
+    log_l = np.concatenate(team.map(_log_likelihood, fidelity, shares))
+    sampler.recheck(state, problem.layout, log_l)
+
+
+def _log_likelihood(problem: Problem, fidelity: int, x: Floats) -> Floats:
+    return problem.log_likelihood(x, fidelity)
 
 
 def _errors(team: Team, values: Floats, fidelity: int, finer: int) -> Floats:

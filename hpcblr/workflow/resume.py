@@ -11,7 +11,7 @@ import numpy as np
 
 from hpcblr.base import InputError
 from hpcblr.blr.native import BUILD
-from hpcblr.methods.problem import Problem
+from hpcblr.methods.problem import QUADRATURE, Problem
 from hpcblr.parameters import Distribution, Prior
 from hpcblr.sampling import sampler
 from hpcblr.store.record import Header, Record, data_differences
@@ -69,6 +69,8 @@ def open_record(task: Task, output: Path | None, overwrite: bool) -> Record:
     except InputError as error:
         raise InputError(f"{error}\n{remedy}") from None
     if differences := list(_differences(saved, fresh)):
+        if (was := saved.header.setup.get("likelihood")) != header.setup.get("likelihood") and was:
+            remedy = f'To continue it, set likelihood = "{was}". Or {remedy[0].lower()}{remedy[1:]}'
         shown = differences[:12] + ["…"] * (len(differences) > 12)
         raise InputError("\n  ".join([f"{output} holds a different fit:", *shown]) + f"\n{remedy}")
     return _continued(saved, header)
@@ -78,6 +80,7 @@ def _continued(saved: Record, new: Header) -> Record:
     old = saved.header
     header = replace(
         new,
+        setup=old.setup,
         numerical_error=old.numerical_error,
         cpu_seconds=old.cpu_seconds,
         finished_at=old.finished_at,
@@ -115,5 +118,5 @@ def _differences(saved: Record, fresh: Record) -> Iterator[str]:
         ("priors.", saved.header.priors, fresh.header.priors),
     ):
         for key in dict.fromkeys([*old, *new]):
-            if old.get(key) != new.get(key):
+            if old.get(key) != new.get(key) and key != QUADRATURE:
                 yield f"{prefix}{key}: {old.get(key, 'absent')} is now {new.get(key, 'absent')}"

@@ -17,6 +17,7 @@ from hpcblr.analysis.result import Result
 from hpcblr.analysis.summary import summarise
 from hpcblr.analysis.verdict import LEAST_DEPTH, checks, least_ess
 from hpcblr.base import InputError
+from hpcblr.methods.problem import QUADRATURE
 from hpcblr.parallel import Team
 from hpcblr.sampling import levels, sampler
 from hpcblr.sampling.rounds import stream
@@ -26,7 +27,7 @@ from hpcblr.store.claim import claim
 from hpcblr.store.record import Record
 from hpcblr.store.result_file import write_record
 from hpcblr.workflow import direct
-from hpcblr.workflow.pilot import review
+from hpcblr.workflow.pilot import change_quadrature, review
 from hpcblr.workflow.resume import Task, open_record
 
 OUT_OF_TIME = ("received", "reached the time limit")
@@ -113,6 +114,13 @@ class _Run:
         if self.problem.direct:
             direct.advance(self.record, self.problem, self.team)
             return
+        if self.header.setup.get(QUADRATURE) != self.problem.settings.get(QUADRATURE):
+            self.header.setup[QUADRATURE], self.first_fidelity = (
+                self.problem.settings[QUADRATURE],
+                -1,
+            )
+            if state.round:
+                change_quadrature(state, self.problem, self.team, state.fidelity)
         if not state.building and self._verdict_due() and self._too_shallow():
             sampler.build_round(state, self.team, layout)
             return
@@ -125,6 +133,9 @@ class _Run:
                 return
         elif state.at_period_end:
             review(self.record, self.problem, self.team, self._deep_enough)
+            if state.building:  # a finer quadrature has cost it some levels
+                sampler.build_round(state, self.team, layout)
+                return
         sampler.sample_round(state, self.team, layout, self.header.temperature)
         if self._too_many_samples():
             sampler.thin_out(state)
@@ -188,7 +199,7 @@ class _Run:
             self.waiting_for == "numerical error"
             and self.state.fidelity == self.problem.max_fidelity
         ):
-            return "the finest quadrature is too coarse for these data; raise the temperature"
+            return "the finest quadrature is too coarse for these data"
         return ""
 
     def _report(self) -> None:

@@ -1,5 +1,6 @@
 """The correlated likelihood against dense Gaussians, and its amplitudes against known noise."""
 
+import tracemalloc
 from dataclasses import replace
 
 import campaigns as c
@@ -25,7 +26,7 @@ NOISE = {
     "noise_length": 2000,
     "noise_floor": 6e-5,
     "continuum_noise": 1,
-    "skew": 0,
+    "noise_skew": 0,
     "narrow_width": 120,
 }
 QUIET = NOISE | {"noise_white": 1}
@@ -62,6 +63,8 @@ def variances(problem):
     lasting = p["noise_varying"] ** 2 * np.exp(-np.abs(time - time[:, None]) / p["noise_time"])
     lasting += p["noise_echo"] ** 2 * echoes @ echoes.T
     shared = lasting[..., None] * np.r_[at(common.misfit, 2000), 0]
+    first = p["noise_echo"] ** 2 * np.outer(echoes[:, 0], echoes[:, 0])
+    shared[..., 0] -= first * at(common.misfit, 2000)[0]
     shared += p["noise_static"] ** 2 * at(common.static, 2000)
     shared += (p["noise_floor"] * common.calibration[0, 0]) ** 2 * np.arange(n + 1) ** 3
     each_night = np.array([p[f"noise_{name}"] for name in ("calibration", "shift", "seeing")])
@@ -209,8 +212,10 @@ def test_skew_matches_clouds_and_moves_the_line(skew):
     curve, spectra = c.observations()
     white = c.model(curve, spectra)
     problem = c.model(curve, c.with_flux(white, c.values_at(white)), likelihood="correlated")
-    values = c.values_at(problem, skew=skew)
-    found, plain = (problem.forward(2).spectra(v) for v in (values, c.values_at(problem, skew=0)))
+    values = c.values_at(problem, noise_skew=skew)
+    found, plain = (
+        problem.forward(2).spectra(v) for v in (values, c.values_at(problem, noise_skew=0))
+    )
     assert c.error(found, c.oracle(problem, values)) < 0.2
     velocity = problem.observed.velocity
     moved = np.average(velocity, weights=found.sum(0)) - np.average(velocity, weights=plain.sum(0))
@@ -219,6 +224,9 @@ def test_skew_matches_clouds_and_moves_the_line(skew):
 
 def test_many_pixels_and_epochs_need_little_memory():
     curve, spectra = c.observations(epochs=300, cadence=0.2, pixels=8000)
-    noise = c.model(curve, spectra, likelihood="correlated").noise
-    held = (noise.epochs.mixing, noise.epochs.unmixing, noise.common.basis, noise.relative)
-    assert sum(array.size for array in held) < 2 * spectra.flux.size
+    tracemalloc.start()
+    problem = c.model(curve, spectra, likelihood="correlated")
+    assert np.isfinite(problem.log_likelihood_at(c.values_at(problem)[None], 0)[0])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 16 * spectra.flux.nbytes  # a matrix of modes for each epoch would take 32

@@ -8,7 +8,7 @@ import hpcblr
 from hpcblr.analysis.sensitivity import Variant, combine
 from hpcblr.report.sensitivity import of_sensitivity
 from hpcblr.workflow.alternatives import alternatives
-from hpcblr.workflow.job import load_job
+from hpcblr.workflow.job import document_of, load_job
 
 TOPICS = {"noise model", "systemic velocity", "response", "radial form", "window"}
 
@@ -73,6 +73,13 @@ def test_other_data_get_the_alternatives_that_they_allow(tmp_path):
     with pytest.raises(hpcblr.InputError, match="no model of the broad line"):
         hpcblr.sensitivity({"method": "variability", "redshift": 0}, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_every_window_keeps_the_same_night(tmp_path):
+    job = document_of(hpcblr.simulate(c.TINY | {"simulation": {"pixels": 60}}, tmp_path))
+    del job["continuum"], job["truth"]
+    single = {"method": "single-epoch", "size.lag": 5, "spectra.epoch": "snr=20"}
+    assert len({p.facts["epoch"] for p in problems(load_job(job, single)).values()}) == 1
 
 
 def variant(name, median, state="done", adequate=True):

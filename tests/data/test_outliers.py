@@ -44,7 +44,7 @@ def test_sound_curves_seldom_lose_a_point(understated):
     assert lost <= 2
 
 
-@pytest.mark.parametrize("bad", [[20], [0], [79], [20, 21], [5, 20, 33, 50, 61, 70]])
+@pytest.mark.parametrize("bad", [[20], [0], [79], [20, 21], [30, 31, 32], [*range(2, 80, 5)]])
 @pytest.mark.parametrize("factor", [0.3, 2, 1e6])
 def test_strays_are_found_alone_in_pairs_and_at_the_ends(bad, factor):
     time, flux, error = walk(1)

@@ -59,7 +59,7 @@ def test_the_true_model_is_good(sound):
     result = sound[1]
     assert result.adequate is True
     assert set(grades(result.record).values()) == {"good"}
-    assert len(result.summary()["fit_checks"]) == 6
+    assert len(result.summary()["fit_checks"]) == 7
 
 
 def test_each_check_sees_its_own_fault(sound):
@@ -78,6 +78,22 @@ def test_each_check_sees_its_own_fault(sound):
     late_wing = np.where(side > 0.1, np.r_[flux[[0, 0]], flux[:-2]], flux)
     assert faults(late_wing)["lags by velocity"] == "imperfect"
     assert faults(inverted(flux))["variability"] == "inadequate"
+
+
+def test_a_wrong_model_cannot_excuse_itself_as_noise(sound):
+    record = sound[1].record
+    few = {key: Labelled(record.data[key].values[::3]) for key in ("spectra/time", "spectra/error")}
+    draws = record.draws | {"spectra": Labelled(record.draws["spectra"].values[:, ::3])}
+    flux = inverted(record.data["spectra/flux"].values[::3])
+    found = grades(replace(record, data=record.data | few, draws=draws), flux)
+    assert found["variability"] == "inadequate"
+
+
+def test_a_continuum_that_was_invented_between_its_points_is_inadequate(sound):
+    record = sound[1].record
+    wild = {"continuum_sigma_hat": {"median": 0.28, "lower": 0.26}}
+    checks = line_checks(record, record.summary["parameters"] | wild)
+    assert [check.name for check in checks if check.grade == "inadequate"] == ["continuum"]
 
 
 @pytest.mark.parametrize(
@@ -155,10 +171,11 @@ def test_a_solution_is_said_to_rest_on_redshift_or_on_a_far_shift(sound):
     record = sound[1].record
 
     def remarks(**values):
-        entries = {n: {"median": v, "lower": v - 30, "upper": v + 30} for n, v in values.items()}
-        return " ".join(line_remarks(record, record.summary["parameters"] | entries))
+        posterior = sound[1].posterior(10) | {n: np.resize(v, 10) for n, v in values.items()}
+        return " ".join(line_remarks(record, posterior, np.full(10, 0.1)))
 
     assert remarks() == ""
     assert "gravitational redshift: 855 km/s" in remarks(log_mass=8, r_median=2)
+    assert remarks(log_mass=[8, 7, 7, 7, 7], r_median=2).startswith("20% of this solution, near")
     assert "line_shift of -340 km/s" in remarks(line_shift=-340)
-    assert remarks(line_shift=-160) == ""
+    assert remarks(line_shift=-140) == ""

@@ -10,6 +10,8 @@ import pytest
 from scipy import stats
 
 import hpcblr
+from hpcblr.methods.problem import QUADRATURE
+from hpcblr.store.result_file import write_record
 from hpcblr.workflow.job import load_job
 
 
@@ -210,3 +212,33 @@ def test_free_parameters_are_watched_if_the_headline_ones_are_fixed(tiny_job):
 def test_a_derived_truth_is_not_silently_ignored(tmp_path):
     with pytest.raises(hpcblr.InputError, match=r"Give truth\.mu"):
         hpcblr.simulate(campaigns.TINY | {"truth": {"tau_mean": 20}}, tmp_path)
+
+
+def test_a_run_on_an_earlier_quadrature_is_kept_if_finished_and_else_samples_afresh(
+    tiny_job, tiny_result, tmp_path
+):
+    record = hpcblr.load(tiny_result).record
+    del record.header.setup[QUADRATURE]
+    write_record(tmp_path / "r.h5", record)
+    assert hpcblr.fit(tiny_job, tmp_path / "r.h5").record.state.calls == record.state.calls
+    longer = hpcblr.fit(tiny_job, tmp_path / "r.h5", overrides={"sampler.target_ess": 300})
+    assert longer.converged
+    assert longer.record.state.samples.round.min() > record.state.round
+    assert hpcblr.load(tmp_path / "r.T1.h5").record.state.calls == record.state.calls
+
+
+def test_levels_that_a_finer_quadrature_lacks_are_dropped(tiny_job, tiny_result, tmp_path):
+    """As if the coarse one had flattered every point in the upper half of the levels."""
+    record = hpcblr.load(tiny_result).record
+    state, truth = record.state, record.summary["parameters"]["log_mass"]
+    middle = state.thresholds[len(state.thresholds) // 2]
+    for log_l in (state.thresholds, state.scouts.log_l, state.samples.log_l, state.snapshots.log_l):
+        log_l[log_l > middle] += 500
+    del record.header.setup[QUADRATURE]
+    write_record(tmp_path / "r.h5", record)
+    limits = {"sampler.target_ess": 300, "sampler.max_calls": 1_000_000}
+    result = hpcblr.fit(tiny_job, tmp_path / "r.h5", overrides=limits)
+    assert result.converged
+    assert result.record.state.thresholds[-1] < 0
+    found = result.summary()["parameters"]["log_mass"]["median"]
+    assert truth["lower"] < found < truth["upper"]

@@ -162,7 +162,7 @@ cdef class NoiseFilter(Stage):
         Stage.__init__(self, places + list(self.calibration), [], shape, np.float64)
 
     cdef int compute(self, const double* values, void* out) except -1 nogil:
-        cdef int width = self.width, n = self.n_patterns, epoch, earlier, i, j, k
+        cdef int width = self.width, n = self.n_patterns, epoch, i, j, k
         cdef double nightly[MOST_MODES + 1]  # variances: in the epoch's own errors,
         cdef double calibration[MOST_MODES]  # and in typical ones
         cdef double walk[MOST_MODES + 1]
@@ -186,6 +186,7 @@ cdef class NoiseFilter(Stage):
         self.static_spectrum.at(values[self.length], priors[0])
         for k in range(width + 1):
             nightly[k] = values[self.white] ** 2 + values[self.nightly] ** 2 * nightly[k]
+            # The floor rises toward fine modes, where real lines are lumpy and the quadrature noisy.
             priors[0][k] = values[self.steady] ** 2 * priors[0][k] + floor * k * k * k
         for k in range(width):
             for j in range(1, n):
@@ -196,6 +197,8 @@ cdef class NoiseFilter(Stage):
                 calibration[k] += (values[self.calibration[i]] * self.calibration_shapes[i, k]) ** 2
             shared[k] = calibration[k] + walk[k] + priors[0][k] + (priors[1][k] if n > 1 else 0)
             doubt[k], product[k] = 0, 1
+        if n > 1:  # the first echo along the profile is what `response` already gives
+            priors[1][0] = 0
         multiply(shared, &self.leaks[0, 0], &self.leaked[0], 1, width, self.leaked.shape[0])
         memset(states, 0, sizeof(states))
         memset(normal, 0, n * sizeof(normal[0]))
@@ -228,29 +231,43 @@ cdef class NoiseFilter(Stage):
             if epoch % 16 == 15:
                 log_det += drain_logarithms(product, width)
 
-        # Cholesky's factor of the prior's precision plus `normal`, then its inverse, in place.
-        for i in range(n):
-            for j in range(i):
-                for k in range(width):
-                    gain[k] = normal[i][j][k]
-                for earlier in range(j):
-                    for k in range(width):
-                        gain[k] -= normal[i][earlier][k] * normal[j][earlier][k]
-                for k in range(width):
-                    normal[i][j][k] = gain[k] * normal[j][j][k]
-                    normal[i][i][k] -= normal[i][j][k] * normal[i][j][k]
-            for k in range(width):
-                total = 1 + priors[i][k] * max(normal[i][i][k], 0.0)
-                product[k] *= total
-                normal[i][i][k] = sqrt(priors[i][k] / total)
-            for j in range(i + 1):
-                memcpy(row + j * width, normal[i][j], width * sizeof(double))
-            row += (3 + n) * width
+        factorise(normal, priors, n, width, product, row)
+        row += n * (3 + n) * width
         log_det += drain_logarithms(product, width)
         total = nightly[width] + self.fine_gain * priors[0][width]
         row[0] = log_det + self.n_rest * log(nightly[width]) + self.n_fine * log(total)
         row[1], row[2] = 1 / nightly[width], 1 / total
         return 0
+
+
+cdef void factorise(
+    double normal[MOST_PATTERNS][MOST_PATTERNS][MOST_MODES],
+    double priors[MOST_PATTERNS][MOST_MODES + 1], int n, int width, double* product, double* out,
+) noexcept nogil:
+    """For each mode, Cholesky's factor of `normal` plus the priors' precision.
+
+    `out` gets its rows, with one over each diagonal entry. `product` is multiplied by the
+    determinant's ratio to the priors'.
+    """
+    cdef double entry[MOST_MODES]
+    cdef double ratio
+    cdef int earlier, i, j, k
+    for i in range(n):
+        for j in range(i):
+            memcpy(entry, normal[i][j], width * sizeof(double))
+            for earlier in range(j):
+                for k in range(width):
+                    entry[k] -= normal[i][earlier][k] * normal[j][earlier][k]
+            for k in range(width):
+                normal[i][j][k] = entry[k] * normal[j][j][k]
+                normal[i][i][k] -= normal[i][j][k] * normal[i][j][k]
+        for k in range(width):
+            ratio = 1 + priors[i][k] * max(normal[i][i][k], 0.0)
+            product[k] *= ratio
+            normal[i][i][k] = sqrt(priors[i][k] / ratio)
+        for j in range(i + 1):
+            memcpy(out + j * width, normal[i][j], width * sizeof(double))
+        out += (3 + n) * width
 
 
 cdef inline double drain_logarithms(double* products, int n) noexcept nogil:

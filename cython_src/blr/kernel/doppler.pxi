@@ -5,8 +5,8 @@ cdef class Doppler(Stage):
     λ/λ₀ = √((1 + v)/(1 − v)) / √(1 − R_s/r), so gas at or beyond the speed of light is never
     counted. If not `relativistic`, λ/λ₀ = 1 + v.
 
-    If `index` has `skew`, R_s in that formula gains what shifts the gas at its geometric mean
-    radius by `skew_unit` × skew³ km/s.
+    If `index` has `noise_skew`, R_s in that formula gains what shifts the gas at its geometric mean
+    radius by `skew_unit` × noise_skew³ km/s.
     """
 
     cdef Emission emission
@@ -28,7 +28,7 @@ cdef class Doppler(Stage):
         self.emission, self.shells, self.relativistic = emission, shells, relativistic
         self.lags, self.per_lag = lags, 1 / np.diff(lags)
         self.log_mass, self.line_shift = index["log_mass"], index["line_shift"]
-        self.skew, self.skew_unit = index.get("skew", -1), skew_unit
+        self.skew, self.skew_unit = index.get("noise_skew", -1), skew_unit
         self.n_cells = len(cell_edges) - 1
         # Whole registers, filled up with the last edge.
         edges = np.pad(cell_edges, (0, WIDTH - 1 - self.n_cells % WIDTH), "edge")
@@ -41,7 +41,7 @@ cdef class Doppler(Stage):
         Stage.__init__(self, inputs, [emission, shells, *upstream], (n_rows, self.n_cells))
 
     cdef double extra_depth(self, const double* values, const Shell* shells) noexcept nogil:
-        """What `skew` adds to R_s in the gravitational redshift, in light-days."""
+        """What `noise_skew` adds to R_s in the gravitational redshift, in light-days."""
         cdef double log_radius = 0
         cdef int shell
         if self.skew < 0:

@@ -11,7 +11,7 @@ fit_checks = line_checks
 
 
 def annotate(part: Summary, record: Record, weighting: Weighting) -> None:
-    if remarks := list(line_remarks(record, part["parameters"])):
+    if remarks := list(line_remarks(record, named_columns(record, weighting), weighting.weights)):
         part["remarks"] = remarks
     if "f_flow" not in record.header.columns:
         return

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcblr.analysis.adequacy import FitCheck, graded
+from hpcblr.analysis.adequacy import FitCheck, chi_squared_check
 from hpcblr.analysis.summary import Summary
 from hpcblr.analysis.verdict import Check, named_columns
 from hpcblr.analysis.virial import LOG_EDDINGTON
@@ -32,9 +32,8 @@ def fit_checks(record: Record, parameters: Summary) -> Iterator[FitCheck]:
     if "residual" in record.draws:
         deviates = record.draws["residual"].values
         value = float(np.mean(deviates**2))
-        limit = 1 + max(0.1, 3 * np.sqrt(2 / len(deviates)))
-        detail = f"{value:.3g} a point, against the quoted errors and the other points"
-        yield FitCheck("chi squared", graded(value, limit, 4 * limit), value, detail)
+        detail = f"χ²/N = {value:.3g}, against the quoted errors and the other points"
+        yield chi_squared_check(value, len(deviates), 4, detail)
 
 
 def annotate(part: Summary, record: Record, weighting: Weighting) -> None:

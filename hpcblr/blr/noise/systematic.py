@@ -15,7 +15,7 @@ from hpcblr.parameters import Distribution, Space
 
 SCATTERED = {"log_mass": "systematic_mass", "theta_i": "systematic_angle"}
 """Each parameter, and the one that holds its full scatter."""
-HALF_WAY = 0.015
+HALF_WAY = 0.01
 """The visible misfit, over the rms flux, at which half of the full scatter applies."""
 ECHO_WEIGHT = 3.0
 """Variations are a small part of the flux, so their misfit counts for more than a static one."""

@@ -55,4 +55,6 @@ def sensitivity(
             print(f"The page, tables and figure are in {output}.", file=sys.stderr)
         if not found.converged:
             failed = any(variant["state"] == "failed" for variant in found.summary["variants"])
+            if is_leader() and not failed:
+                print("Run the same command to continue.", file=sys.stderr)
             raise typer.Exit(FAILED if failed else STOPPED)

@@ -34,7 +34,7 @@ class Outlier:
     """Of a spike, in Å in the file's frame."""
 
     def __str__(self) -> str:
-        place = "" if self.wavelength is None else f", {self.wavelength:.1f} Å"
+        place = "" if self.wavelength is None else f", {self.wavelength:.1f} Å in the file's frame"
         return f"{self.time}{place} ({abs(self.deviation):.0f}σ)"
 
 

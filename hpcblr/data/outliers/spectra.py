@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import binary_propagation, median_filter
 
 from hpcblr.base import SPEED_OF_LIGHT, Bools, Floats
-from hpcblr.data.outliers.strays import LEAST_POINTS, MOST_SHARE, stray_points
+from hpcblr.data.outliers.strays import LEAST_POINTS, MOST_SHARE, NORMAL_MAD, stray_points
 from hpcblr.data.series import Spectra
 
 SPIKE = 5.5
@@ -18,7 +18,6 @@ NARROW_LINE = 300.0
 """km/s from the centre, where a lone spectrum may really be as sharp as a cosmic ray."""
 MISSHAPEN = 4.0
 """A night is bad if it differs from the usual shape by this many times as much as others do."""
-_NORMAL_MAD = 0.6745
 
 
 def _filled(values: Floats, usable: Bools) -> Floats:
@@ -45,7 +44,7 @@ def _median(values: Floats, usable: Bools, axis: int) -> Floats:
 def _scatter(deviates: Floats, usable: Bools, axis: int) -> Floats:
     """A robust standard deviation along an axis, and never under 1."""
     sizes = _median(np.abs(deviates), usable, axis)
-    return np.expand_dims(np.maximum(sizes / _NORMAL_MAD, 1), axis)
+    return np.expand_dims(np.maximum(sizes / NORMAL_MAD, 1), axis)
 
 
 def _template(spectra: Spectra) -> Floats:
@@ -121,4 +120,4 @@ def bad_nights(spectra: Spectra) -> Floats:
     # The profile really changes, but slowly, so the nights around set the standard too.
     usual = np.maximum(median_filter(misfit, 7, mode="mirror"), max(np.median(misfit), 1))
     wrong = np.maximum(wrong, np.where(misfit > MISSHAPEN * usual, misfit / usual, 0))
-    return wrong if np.mean(wrong > 0) <= 2 * MOST_SHARE else np.zeros(n_epochs)
+    return wrong if np.mean(wrong > 0) <= 1.5 * MOST_SHARE else np.zeros(n_epochs)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.lapack import dpttrf, dpttrs
+from scipy.ndimage import median_filter
 from scipy.special import stdtrit
 
 from hpcblr.base import Bools, Floats
@@ -18,9 +19,12 @@ FALSE_ALARMS = 0.002
 """About the chance that a sound curve loses a point."""
 SUSPECT = 3.5
 """In robust standard deviations. Such a point is set aside while the walk is fitted."""
-MOST_SHARE = 0.15
-"""If more than this share of the points stray, they are part of how the curve behaves."""
-_NORMAL_MAD = 0.6745
+MOST_SHARE = 0.3
+"""No more of the points than this are ever suspected."""
+LONGEST_RUN = 4
+"""Of adjacent strays. A longer one passes for a real flare."""
+NORMAL_MAD = 0.6745
+"""The median size of a standard normal."""
 
 
 @dataclass(frozen=True)
@@ -82,13 +86,17 @@ def stray_points(time: Floats, flux: Floats, error: Floats) -> Floats:
         return np.zeros(n)
     unit = np.median(error)
     flux, error = (flux - np.median(flux)) / unit, error / unit
-    weight, trusted = error**-2.0, np.ones(n, bool)
+    # Runs of strays, and many of them, would hide from the walk but not from a running median.
+    offsets = np.abs(flux - median_filter(flux, 2 * LONGEST_RUN + 1, mode="mirror")) / error
+    spread = max(np.median(offsets[offsets > 0]) / NORMAL_MAD if offsets.any() else 0, 1)
+    weight = error**-2.0
+    trusted = offsets <= max(2 * SUSPECT * spread, np.quantile(offsets, 1 - MOST_SHARE / 1.2))
     for _ in range(6):
         sizes = np.abs(_deviates(time, flux, weight, trusted)) * trusted
         # A stray spoils its neighbours' predictions, so only the worst of them is set aside.
         padded = np.pad(sizes, 1)
         suspects = (sizes >= padded[:-2]) & (sizes >= padded[2:])
-        suspects &= sizes > SUSPECT * min(np.median(sizes[trusted]) / _NORMAL_MAD, 1)
+        suspects &= sizes > SUSPECT * min(np.median(sizes[trusted]) / NORMAL_MAD, 1)
         left = trusted & ~suspects
         if not suspects.any() or left.mean() < 1 - MOST_SHARE or len(np.unique(time[left])) < 3:
             break
