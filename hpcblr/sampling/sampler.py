@@ -105,10 +105,10 @@ def recheck(state: State, layout: Layout, log_l: Floats) -> None:
     old, new = (levels.shell_of(each, state.thresholds) for each in (state.snapshots.log_l, log_l))
     state.snapshots = replace(state.snapshots, log_l=log_l)
     lost = [shell for shell in np.unique(old) if np.median(shell - new[old == shell]) > MOST_FALL]
-    if not lost:
+    n_levels = max(min([new.max() + 1, *(shell - MOST_FALL for shell in lost)]), 1)
+    if n_levels > old.max():
         return
-    n_levels = max(lost[0] - MOST_FALL, 1)
-    scouts = state.scouts[state.scouts.log_l < state.thresholds[n_levels]]
+    scouts = state.scouts[state.scouts.log_l < state.thresholds[n_levels - 1]]
     rechecked = replace(state.snapshots, x=state.snapshots.x[:, : layout.n_saved])
     state.scouts = Points.join(scouts, rechecked)
     state.thresholds, state.log_x = state.thresholds[:n_levels], state.log_x[:n_levels]

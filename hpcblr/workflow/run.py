@@ -115,12 +115,8 @@ class _Run:
             direct.advance(self.record, self.problem, self.team)
             return
         if self.header.setup.get(QUADRATURE) != self.problem.settings.get(QUADRATURE):
-            self.header.setup[QUADRATURE], self.first_fidelity = (
-                self.problem.settings[QUADRATURE],
-                -1,
-            )
-            if state.round:
-                change_quadrature(state, self.problem, self.team, state.fidelity)
+            self._adopt_quadrature()
+            return
         if not state.building and self._verdict_due() and self._too_shallow():
             sampler.build_round(state, self.team, layout)
             return
@@ -139,6 +135,15 @@ class _Run:
         sampler.sample_round(state, self.team, layout, self.header.temperature)
         if self._too_many_samples():
             sampler.thin_out(state)
+
+    def _adopt_quadrature(self) -> None:
+        """Go on with a run that an earlier hpcblr began, whose samples cannot mix with ours."""
+        state, layout = self.state, self.problem.layout
+        self.header.setup[QUADRATURE], self.first_fidelity = self.problem.settings[QUADRATURE], -1
+        if state.round:
+            change_quadrature(state, self.problem, self.team, state.fidelity)
+        if not state.building:
+            sampler.sample_round(state, self.team, layout, self.header.temperature)
 
     def _too_many_samples(self) -> bool:
         wanted = SAMPLES_PER_ESS * self.header.target_ess

@@ -223,7 +223,7 @@ def test_a_run_on_an_earlier_quadrature_is_kept_if_finished_and_else_samples_afr
     assert hpcblr.fit(tiny_job, tmp_path / "r.h5").record.state.calls == record.state.calls
     longer = hpcblr.fit(tiny_job, tmp_path / "r.h5", overrides={"sampler.target_ess": 300})
     assert longer.converged
-    assert longer.record.state.samples.round.min() > record.state.round
+    assert longer.record.state.samples.round.min() >= record.state.round
     assert hpcblr.load(tmp_path / "r.T1.h5").record.state.calls == record.state.calls
 
 
