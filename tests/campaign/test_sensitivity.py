@@ -6,6 +6,7 @@ import pytest
 
 import hpcblr
 from hpcblr.analysis.sensitivity import Variant, combine
+from hpcblr.report.numbers import interval
 from hpcblr.report.sensitivity import of_sensitivity
 from hpcblr.workflow.alternatives import alternatives
 from hpcblr.workflow.job import document_of, load_job
@@ -131,7 +132,7 @@ def test_a_whole_study(tmp_path, cli):
 
     written = {path: path.stat().st_mtime_ns for path in (tmp_path / "out").glob("tasks/*.h5")}
     again = cli(*words).stdout.splitlines()[0]
-    assert f"log_mass = {mass['median']:.2f}" in again
+    assert f"log_mass = {interval(mass)[0]} " in again
     assert "systematic" in again
     assert written == {path: path.stat().st_mtime_ns for path in written}
     assert cli(*words, "--set", "priors.kappa=0").exit_code == 1
