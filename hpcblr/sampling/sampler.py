@@ -75,6 +75,8 @@ def build_round(state: State, team: Team, layout: Layout) -> None:
         state.thresholds = np.r_[state.thresholds, level[0]]
         state.log_x = np.r_[state.log_x, state.log_x[-1] + level[1]]
         state.decay = np.pad(state.decay, [(0, 0), (0, 1)], constant_values=1)
+    elif not len(top) and state.round > 5 and not len(state.samples):
+        _keep_levels(state, len(state.thresholds) - 1)  # it was set too high to be reached again
     state.scouts = state.scouts.latest(state.thresholds, SCOUTS_PER_SHELL)
     _aim_at_top(state, layout)
     n_levels = len(state.thresholds)
@@ -108,14 +110,20 @@ def recheck(state: State, layout: Layout, log_l: Floats) -> None:
     n_levels = max(min([new.max() + 1, *(shell - MOST_FALL for shell in lost)]), 1)
     if n_levels > old.max():
         return
+    # What lay higher is no fair draw of the level that is now the deepest.
+    state.snapshots = state.snapshots[old < n_levels]
     scouts = state.scouts[state.scouts.log_l < state.thresholds[n_levels - 1]]
     rechecked = replace(state.snapshots, x=state.snapshots.x[:, : layout.n_saved])
     state.scouts = Points.join(scouts, rechecked)
-    state.thresholds, state.log_x = state.thresholds[:n_levels], state.log_x[:n_levels]
-    state.decay = state.decay[:, :n_levels]
+    _keep_levels(state, n_levels)
     state.building = True
     _aim_at_top(state, layout)
     _restart_particles(state, layout, np.arange(len(state.particles)))
+
+
+def _keep_levels(state: State, n_levels: int) -> None:
+    state.thresholds, state.log_x = state.thresholds[:n_levels], state.log_x[:n_levels]
+    state.decay = state.decay[:, :n_levels]
 
 
 def sample_round(state: State, team: Team, layout: Layout, temperature: float) -> None:
