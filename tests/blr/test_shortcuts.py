@@ -33,11 +33,15 @@ def test_shells_hold_the_gamma_distribution(beta):
 
 @pytest.mark.parametrize("options", [{}, {"responsivity": True}, {"dynamics": "2012"}])
 def test_one_epoch_alone_is_as_among_others(options):
+    """Spectra are scaled by their mean over the epochs, so the other epoch has the same time."""
     problem = c.model(options=options)
     spectra, quadrature = problem.observed.spectra, Quadrature.at(3)
+    one, two = spectra.take([5]), replace(spectra.take([5, 6]), time=spectra.time[[5, 5]])
     alone, twice = (
-        Forward(replace(problem.setup, observed=Observed.of(spectra.take(rows))), quadrature)
-        for rows in ([5], [5, 5])
+        Forward(replace(problem.setup, observed=Observed.of(each)), quadrature)
+        for each in (one, two)
     )
     for values in c.varied_models(problem, 5, np.random.default_rng(0)):
-        assert c.error(alone.spectra(values)[0], twice.spectra(values)[0]) < 1e-3
+        found, expected = alone.spectra(values), twice.spectra(values)
+        assert (len(found), len(expected)) == (1, 2)
+        assert c.error(found, expected) < 1e-3

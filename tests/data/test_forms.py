@@ -296,4 +296,10 @@ def test_a_single_spectrum_and_its_line(keys, line, wavelength):
 def test_take_equals_dropping_the_other_epochs(spectra, matrices):
     matrices["error"][[1, 3], 0] = np.nan
     matrices["resolution"] = [1, 2, 3, 4]
-    assert_same(spectra(matrices)[0].take([-1, 1]), spectra(matrices, drop_epochs=[0, 2])[0])
+    taken = spectra(matrices)[0].take([-1, 1])
+    assert_same(taken, spectra(matrices, drop_epochs=[0, 2])[0])
+    # The reader drops epochs with `take` too, so the two could be wrong together.
+    assert (taken.time.tolist(), taken.resolution.width.tolist()) == ([101.5, 107.25], [2, 4])
+    np.testing.assert_array_equal(taken.wavelength, matrices["wavelength"][1:])
+    np.testing.assert_array_equal(taken.flux, matrices["flux"][[1, 3], 1:])
+    np.testing.assert_array_equal(taken.error, matrices["error"][[1, 3], 1:])
