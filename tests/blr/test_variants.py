@@ -37,8 +37,9 @@ def test_corners_of_the_prior_are_finite(variant):
     problem = c.variant(variant)
     x = np.random.default_rng(0).choice([-40.0, -3, 0, 3, 40], (150, problem.layout.n_coordinates))
     x[:, problem.layout.n_saved :] /= 10
-    assert not np.isnan(problem.log_likelihood(x, 0)).any()
-    assert not np.isnan([problem.log_prior(row) for row in x]).any()
+    # The kernel reports a NaN as −∞.
+    assert np.isfinite(problem.log_likelihood(x, 0)).all()
+    assert np.isfinite([problem.log_prior(row) for row in x]).all()
     assert np.isfinite(list(problem.quantities(problem.values(x, 0), 0).values())).all()
 
 

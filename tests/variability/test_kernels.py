@@ -1,6 +1,7 @@
 """The filters against dense algebra, celerite2 and brute force."""
 
 from importlib import import_module
+from itertools import product
 
 import celerite2
 import numpy as np
@@ -162,20 +163,39 @@ def test_excess_noise_is_larger_errors_and_vanishes_smoothly():
     )
 
 
-def test_corners_of_the_prior_are_never_nan():
+ROUNDING = pytest.mark.xfail(
+    raises=AssertionError,
+    strict=True,
+    reason="rounding gives NaN where a time repeats and errors are below about 1e-8 of the flux",
+)
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        "counts",
+        "dispersed counts",
+        "fluxes",
+        "logarithms",
+        pytest.param("logarithms at repeated times", marks=ROUNDING),
+    ],
+)
+def test_corners_of_the_prior_are_finite(family):
+    """The kernel reports a NaN as −∞."""
     rng, time = np.random.default_rng(3), np.repeat(30.0 * np.arange(30), 2)
     counts, ones = rng.poisson(np.geomspace(0.01, 1e6, 60)).astype(float), np.ones(60)
-    for likelihood in (
-        Likelihood.of_counts(time, counts, 30 * ones, 0.01 * ones),
-        Likelihood.of_counts(time, counts, 30 * ones, 0.01 * ones).with_excess(1e4),
-        Likelihood.of_fluxes(time, 1e-17 * (counts - 1), 1e-17 * np.sqrt(counts + 1)),
-        Likelihood.of_logarithms(time, counts + 1, 1e-6 * ones),
-    ):
-        for rsvp in 0, 1e-40, 1e-6, 1e4:
-            for tau in 1e-10, 30, 1e14:
-                for process in Process.ou(rsvp, tau), Process.sup_ou(rsvp, tau, 1e8):
-                    assert likelihood.laplace(process) < np.inf
-                    assert likelihood.estimate(process, 4, rng) < np.inf
+    of_counts = Likelihood.of_counts(time, counts, 30 * ones, 0.01 * ones)
+    likelihood = {
+        "counts": of_counts,
+        "dispersed counts": of_counts.with_excess(1e4),
+        "fluxes": Likelihood.of_fluxes(time, 1e-17 * (counts - 1), 1e-17 * np.sqrt(counts + 1)),
+        "logarithms": Likelihood.of_logarithms(15.0 * np.arange(60), counts + 1, 1e-6 * ones),
+        "logarithms at repeated times": Likelihood.of_logarithms(time, counts + 1, 1e-6 * ones),
+    }[family]
+    for rsvp, tau in product([0, 1e-40, 1e-6, 1, 1e4], [1e-10, 30, 1e8, 1e14]):
+        for process in Process.ou(rsvp, tau), Process.sup_ou(rsvp, tau, 1e8):
+            assert np.isfinite(likelihood.laplace(process)), (rsvp, tau)
+            assert np.isfinite(likelihood.estimate(process, 4, rng)), (rsvp, tau)
 
 
 def test_simulations_have_the_covariance_of_the_process():
