@@ -23,9 +23,11 @@ def problem():
     return c.model(*c.observations(pixels=40), **FIXED)
 
 
-@pytest.fixture(autouse=True)
-def few_clouds(monkeypatch):
-    monkeypatch.setattr(simulation, "N_CLOUDS", 2**14)
+@pytest.fixture(scope="module", autouse=True)
+def few_clouds():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(simulation, "N_CLOUDS", 2**14)
+        yield
 
 
 def observed(problem, seed=0, **departures):
@@ -34,9 +36,14 @@ def observed(problem, seed=0, **departures):
     return simulation.observe(problem, SimulatedNoise(), drawn, rng)
 
 
+@pytest.fixture(scope="module")
+def plain(problem):
+    return observed(problem, 1)
+
+
 @pytest.mark.parametrize("name", KINDS)
-def test_each_kind_changes_the_data_and_keeps_the_mass(problem, name):
-    plain, departed = observed(problem, 1), observed(problem, 1, always=name)
+def test_each_kind_changes_the_data_and_keeps_the_mass(problem, plain, name):
+    departed = observed(problem, 1, always=name)
     changes = (
         (departed.flux - plain.flux) / problem.observed.error,
         (departed.continuum.flux - plain.continuum.flux) / plain.continuum.error,
@@ -98,9 +105,11 @@ def test_kinds_come_at_their_chances_and_each_is_independent_of_the_others():
 
     drawn = [draw(seed) for seed in range(300)]
     for name, kind in KINDS.items():
-        assert np.mean([name in each for each in drawn]) == pytest.approx(kind.chance, abs=0.1)
+        share = np.mean([name in each for each in drawn])
+        error = np.sqrt(kind.chance * (1 - kind.chance) / len(drawn))
+        assert share == pytest.approx(kind.chance, abs=3 * error), name
     without = draw(0, never=list(drawn[0])[:1])
-    assert list(without) == list(drawn[0])[1:]
+    assert list(without) == list(drawn[0])[1:] != []
     assert all(dice.rng.random() == drawn[0][name].rng.random() for name, dice in without.items())
 
 
@@ -119,8 +128,11 @@ def test_simulate_records_what_it_drew_and_the_fit_is_not_told(tmp_path, cli):
     assert "theta_i" not in job["priors"]
 
 
-@pytest.mark.parametrize("data", ["one spectrum", "line curve", "masked"])
-def test_random_departures_suit_any_data(tmp_path, data):
+@pytest.mark.parametrize(
+    ("data", "points"), [("one spectrum", 16), ("line curve", 40), ("masked", 12 * 60 - 6 * 20)]
+)
+def test_random_departures_suit_any_data(tmp_path, data, points):
+    """The reader masks a flux that is not finite, so such a fault shows as a lost point."""
     job = c.TINY | {"departures": {"random": True}}
     if data == "one spectrum":
         job |= {"method": "single-epoch", "size": {"lag": 5}}
@@ -137,8 +149,9 @@ def test_random_departures_suit_any_data(tmp_path, data):
             "spectra": {"data": source | {"error": error}, "line": "Hbeta"},
         }
     for seed in range(6):
-        found = load_job(hpcblr.simulate(job, tmp_path / str(seed), seed=seed)).problem()
-        assert np.isfinite(found.observed.flux).all()
+        made = hpcblr.simulate(job, tmp_path / str(seed), seed=seed)
+        found = load_job(made, {"outliers": "keep"}).problem()
+        assert np.isfinite(found.observed.error).sum() == points
 
 
 @pytest.mark.parametrize(
