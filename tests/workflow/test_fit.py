@@ -15,12 +15,36 @@ from hpcblr.store.result_file import write_record
 from hpcblr.workflow.job import load_job
 
 
-def test_fit_recovers_its_simulation(tiny_result):
-    parameters = hpcblr.load(tiny_result).summary()["parameters"]
-    for name in (*campaigns.FREE, "tau_mean"):
+def assert_recovered(result, names, most_of_prior):
+    """Each 68 % interval is near the truth, and holds less than this share of its prior."""
+    parameters, priors = result.summary()["parameters"], result.record.header.free_priors()
+    for name in names:
         entry = parameters[name]
-        assert abs(entry["median"] - entry["truth"]) < 2 * (entry["upper"] - entry["lower"])
-    assert parameters["log_mass"]["upper"] - parameters["log_mass"]["lower"] < 1
+        assert abs(entry["median"] - entry["truth"]) < 2 * (entry["upper"] - entry["lower"]), name
+        low, high = priors[name].cdf(np.array([entry["lower"], entry["upper"]]))
+        assert high - low < most_of_prior, name
+
+
+def test_fit_recovers_its_simulation(tiny_result):
+    result = hpcblr.load(tiny_result)
+    assert_recovered(result, campaigns.FREE, most_of_prior=0.68 / 2)
+    mass, lag = (result.summary()["parameters"][name] for name in ("log_mass", "tau_mean"))
+    assert mass["upper"] - mass["lower"] < 1
+    assert abs(lag["median"] - lag["truth"]) < 2 * (lag["upper"] - lag["lower"])
+
+
+@pytest.mark.slow
+def test_a_longer_campaign_recovers_the_anisotropy_and_the_inflow(tmp_path):
+    freed = ("kappa", "f_ellip", "f_flow")
+    job = campaigns.TINY | {
+        "simulation": {"epochs": 30, "cadence": 2, "pixels": 24, "snr": 10},
+        "priors": {k: prior for k, prior in campaigns.TINY["priors"].items() if k not in freed},
+    }
+    result = hpcblr.fit(hpcblr.simulate(job, tmp_path))
+    assert result.converged
+    assert_recovered(result, [*campaigns.FREE, "kappa", "f_ellip"], most_of_prior=0.68 / 4)
+    # The model feels only the side of 0.5 on which f_flow lies.
+    assert result.weights() @ (result.samples["f_flow"] < 0.5) > 0.99
 
 
 @pytest.mark.slow
