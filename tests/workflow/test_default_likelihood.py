@@ -47,8 +47,12 @@ def test_a_blend_does_not_move_the_mass(tmp_path):
     job["priors"] = job["priors"] | {"line_flux": {"uniform": [0.5, 2]}, "theta_i": 30}
     path = hpcblr.simulate(job, tmp_path, seed=1)
     deviates = {}
-    for likelihood in ("white", "correlated"):
-        mass = hpcblr.fit(path, overrides={"likelihood": likelihood}).posterior()["log_mass"]
+    # The white fit only shows that these data mislead. A temperature widens its interval, so that
+    # is harder to show, and spares the hundreds of levels that a bad fit needs at T = 1.
+    for likelihood, temperature in ("white", 20), ("correlated", 1):
+        result = hpcblr.fit(path, overrides={"likelihood": likelihood, "temperature": temperature})
+        assert result.converged
+        mass = result.posterior()["log_mass"]
         deviates[likelihood] = abs(np.median(mass) - 7) / mass.std()
         assert mass.std() < 0.2
     assert deviates["correlated"] < 2.5
