@@ -164,6 +164,7 @@ def test_points_below_zero_are_fitted(job):
     assert np.array_equal(result.data["light_curve/flux"], data["flux"])
     assert f"({(data['flux'] <= 0).sum()} at or below" in result.summary()["notes"][-1]
     assert 0.01 < result.weights() @ (result.samples["log_rsvp"] < np.log10(3e-7)) < 0.99
+    assert rsvp(result)["upper"] - rsvp(result)["lower"] < 1  # the prior's is 11
     with pytest.raises(hpcblr.InputError, match="at or below zero"):
         hpcblr.fit(job(data, errors="log"))
 
@@ -215,7 +216,10 @@ def test_resuming_and_ranks_change_nothing(tmp_path):
         assert not hpcblr.fit(
             made, tmp_path / "a.h5", overrides={"sampler.max_calls": calls}
         ).converged
-    results = [hpcblr.fit(made, tmp_path / "a.h5")]
+    reports = []
+    results = [hpcblr.fit(made, tmp_path / "a.h5", progress=reports.append)]
+    # A run that began again would give the same samples too.
+    assert reports[0].calls >= calls
     if mpiexec := shutil.which("mpiexec", path=Path(sys.executable).parent):
         command = [sys.executable, "-m", "hpcblr", "fit", made, "-o", tmp_path / "b.h5"]
         subprocess.run([mpiexec, "-n", "2", *command], check=True, capture_output=True)

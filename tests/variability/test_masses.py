@@ -84,6 +84,9 @@ def test_the_errors_of_intercalibration_widen_the_result(job):
     exact = parameters(load_job(given, {"priors.calibration_shift": 0}))["log_rsvp"]
     assert found["log_rsvp"]["median"] == pytest.approx(exact["median"], abs=0.015)
     assert error > 0.005
+    # It widens this interval by only a twentieth, which the next comparison cannot tell from none.
+    shift = result.record.header.free_priors()["calibration_shift"]
+    assert shift.width == pytest.approx(error, rel=0.01)
     assert width(found["log_rsvp"]) == pytest.approx(np.hypot(width(exact), 2 * error), rel=0.12)
     wide = parameters(load_job(given, {"priors.calibration_shift": {"normal": [0, 1]}}))
     assert wide["log_rsvp"]["median"] == pytest.approx(exact["median"], abs=0.15)
@@ -254,4 +257,7 @@ def test_a_result_with_only_what_the_first_release_stored_opens(job, optical, tm
     assert hpcblr.figure(result, "light_curve").axes
     with pytest.raises(hpcblr.InputError, match='set likelihood = "plain"'):
         hpcblr.fit(job(optical), output=tmp_path / "old.h5")
-    assert hpcblr.fit(plain, output=tmp_path / "old.h5").record.state.calls == record.state.calls
+    reports = []
+    again = hpcblr.fit(plain, output=tmp_path / "old.h5", progress=reports.append)
+    assert again.record.state.calls == record.state.calls
+    assert reports == []  # a run that began again would make as many calls
