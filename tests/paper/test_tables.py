@@ -103,7 +103,6 @@ def test_samples_as_a_table(small_result, tmp_path):
 
 
 def test_samples_for_arviz(small_result):
-    pytest.importorskip("arviz")
     result = hpcblr.load(small_result)
     drawn = result.to_arviz(300)["posterior"]["theta_i"]
     assert (drawn.dims, drawn.attrs["units"]) == (("chain", "draw"), "deg")
