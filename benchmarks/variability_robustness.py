@@ -226,7 +226,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--curves", type=int, default=180)
-    parser.add_argument("--seed", type=int, default=4002)
+    parser.add_argument("--seed", type=int, default=4003)
     options = parser.parse_args()
     for name in options.studies:
         print(f"{name}: {studies[name].__doc__}", flush=True)

@@ -24,8 +24,14 @@ _IN_A_TITLE = (
     r"([\d.]+ ?- ?[\d.]+ ?kev)",
 )
 _OTHER_SPELLING = r"(?:z|ztf|sdss|johnson|bessell?|cousins)?(\w)(?:p|prime)?"
-_NO_BAND = r"\d*|(thin|medium|thick)\d?|open|none"
-"""Numbers mean nothing outside their own survey, and X-ray cameras' filters only block light."""
+_NO_BAND = r"(thin|medium|thick)\d?|open|none"
+"""X-ray cameras' filters only block light."""
+_ENERGY_RANGE = r"(\d{1,3}(?:\.\d+)?) ?[-–_] ?(\d{1,3}(?:\.\d+)?) ?(?:kev)?"
+_CATALOGUE_NAME = (
+    r"(ngc|ic|ugc|eso|mcg|m|mrk|mkn|ark|akn|arp|fairall|zw|i+ ?zw|ton|pg|pks|he|[34]c|1[he]s?"
+    r"|iras|rbs|rxj?|1?rxs|sdss|rm(id)?)?[ _]?j?[-+]?\d+([-+.]\d+)*"
+)
+"""Such as NGC 5548, 3C 120 or J1234+5678."""
 _SAME_ENERGY = 2.0
 """Energy bands count as one if their edges are within this factor."""
 _JULIAN_ZERO = r"jd(?:obs|utc|tdb)?(24\d{5})"
@@ -37,6 +43,8 @@ class Identity:
 
     file: str
     band: str
+    band_number: tuple[str, str] | None
+    """A heading and its value, such as a wavelength. It compares only under the same heading."""
     object: str
     energies: tuple[float, float] | None
     zero_point: float | None
@@ -45,13 +53,29 @@ class Identity:
     @classmethod
     def of(cls, cells: Cells, time_column: str, time_offset: float) -> "Identity":
         """From the FITS header, the columns that hold one value, and the name of the times."""
-        band = re.sub(f"^({_NO_BAND})$", "", plain(stated_band(cells)))
-        band = re.sub(f"^{_OTHER_SPELLING}$", r"\1", band)
+        band, number, energies = _band_of(cells)
         stated = re.search(_JULIAN_ZERO, plain(time_column))
         zero_point = float(stated[1]) - time_offset if stated else None
-        # A file's one "source" is as often its telescope or its paper.
         name = _constant(cells, f"(?!source$)({OBJECT})") or str(cells.header.get("OBJECT", ""))
-        return cls(cells.origin.name, band, name, stated_energies(cells.header), zero_point)
+        # A file's one "source" is as often its telescope or its paper.
+        if not name and re.fullmatch(
+            _CATALOGUE_NAME, (source := _constant(cells, "source")).lower()
+        ):
+            name = source if re.search("[a-zA-Z]", source) else ""
+        return cls(cells.origin.name, band, number, name, energies, zero_point)
+
+
+def _band_of(cells: Cells) -> tuple[str, tuple[str, str] | None, tuple[float, float] | None]:
+    """Its name, number or energies, as `Identity` holds them."""
+    stated, energies = stated_band(cells).strip().lower(), stated_energies(cells.header)
+    if edges := re.fullmatch(_ENERGY_RANGE, stated):
+        return "", None, energies or (float(edges[1]), float(edges[2]))
+    if not re.search("[a-z]", stated) and plain(stated):
+        columns = (c for c in cells.columns if re.fullmatch(BAND, plain(c.name)))
+        heading = next((plain(column.name) for column in columns), "filter")
+        return "", (heading, stated), energies
+    name = re.sub(f"^({_NO_BAND})$", "", plain(stated))
+    return re.sub(f"^{_OTHER_SPELLING}$", r"\1", name), None, energies
 
 
 def stated_band(cells: Cells) -> str:
@@ -90,6 +114,12 @@ def check_one_source(files: Sequence[Identity]) -> None:
         if len(stated) > 1:
             pair = [(each.file, repr(getattr(each, what))) for each in stated.values()]
             raise InputError(_mixed(what, *pair[:2]))
+    numbered: dict[str, tuple[str, str]] = {}
+    for each in files:
+        if each.band_number:
+            heading, value = each.band_number
+            if (first := numbered.setdefault(heading, (each.file, value)))[1] != value:
+                raise InputError(_mixed("band", first, (each.file, value)))
     ranges = [(each.file, each.energies) for each in files if each.energies]
     for other in ranges:
         ratios = np.maximum(other[1], 0.3) / np.maximum(ranges[0][1], 0.3)  # little is seen below

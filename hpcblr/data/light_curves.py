@@ -1,5 +1,6 @@
 """Read a light curve, from one table or from a list of files."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,13 +13,14 @@ from hpcblr.data.exposure import per_exposed_second, with_good_times
 from hpcblr.data.filters import selected
 from hpcblr.data.groups import Groups, telescopes_in
 from hpcblr.data.identity import Identity, check_one_source, check_stated_zero_points
+from hpcblr.data.junctions import overlapping_sets
 from hpcblr.data.limits import MAX_POINTS, check_size
 from hpcblr.data.roles import LIGHT_CURVE
 from hpcblr.data.rows import cells_of, rows_of, usable_rows
 from hpcblr.data.series import Clock, LightCurve
 from hpcblr.data.sources import LightCurveSource
 from hpcblr.data.surveys import unmeasured_rows, with_survey_columns
-from hpcblr.data.telescopes import on_one_scale
+from hpcblr.data.telescopes import default_reference, on_one_scale
 from hpcblr.data.times import MAX_SPAN
 
 
@@ -29,6 +31,17 @@ class Part:
     curve: LightCurve
     telescopes: Groups
     identity: Identity
+    uncut: "Points | None" = None
+    """If `time_range` has left out some rows of a table that has several telescopes."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """Points with their telescopes, and which of them lie within `time_range`."""
+
+    curve: LightCurve
+    telescopes: Groups
+    inside: Bools
 
 
 def read_light_curve(
@@ -49,19 +62,29 @@ def read_part(cells: Cells, source: LightCurveSource, redshift: float, notes: li
     rows = rows_of(cells, with_survey_columns(source, cells), LIGHT_CURVE, MAX_POINTS, notes)
     faults = rows.faults | unmeasured_rows(cells, rows, source.min_fraction_exposed)
     rows, name = as_fluxes(replace(rows, faults=faults), source, notes), rows.origin.name
-    index = np.flatnonzero(usable_rows(rows, notes) & rows.in_range)
-    if not index.size:
+    usable = usable_rows(rows, notes)
+    if not (usable & rows.in_range).any():
         raise InputError(f"{name}: no usable point is left in `time_range`. Widen it.")
     time = rows.values["time"]
     flux, error = per_exposed_second(cells, rows.values["flux"], rows.values["error"])
     curve = LightCurve(time / stretch, flux, error, replace(rows.clock, stretch=stretch))
     identity = Identity.of(cells, rows.columns["time"].name, source.time_offset or 0)
-    index = index[_distinct_in_order(curve.take(index), notes)]
-    curve = curve.take(index)
-    telescopes = telescopes_in(cells, index, curve, source, rows.columns.values(), notes)
-    if np.mean(curve.error > np.abs(curve.flux)) > 0.5:
+
+    def points(kept: Bools, notes: list[str]) -> Points:
+        index = np.flatnonzero(kept)
+        index = index[_distinct_in_order(curve.take(index), notes)]
+        own = curve.take(index)
+        telescopes = telescopes_in(cells, index, own, source, rows.columns.values(), notes)
+        return Points(own, telescopes, rows.in_range[index])
+
+    cut, uncut = points(usable & rows.in_range, notes), None
+    if np.mean(cut.curve.error > np.abs(cut.curve.flux)) > 0.5:
         notes.append(f"{name}: most errors exceed their fluxes. Check `columns`.")
-    return Part(curve, telescopes, identity)
+    if not rows.in_range[usable].all():
+        with suppress(InputError):  # The range may be there to leave out another band or object.
+            uncut = points(usable, [])
+    several = uncut and len(uncut.telescopes.names) > 1
+    return Part(cut.curve, cut.telescopes, identity, uncut if several else None)
 
 
 def merged(
@@ -69,8 +92,10 @@ def merged(
 ) -> tuple[LightCurve, Groups]:
     """One curve on one scale, and its telescopes. By default the first file is the reference."""
     if not source.files:
-        telescopes = parts[0].telescopes
-        return on_one_scale(parts[0].curve, telescopes, source.reference, notes), telescopes
+        (part,) = parts
+        if part.uncut:
+            return _on_one_scale_in_range(part.uncut, source.reference, notes)
+        return on_one_scale(part.curve, part.telescopes, source.reference, notes), part.telescopes
     identities = [part.identity for part in parts]
     check_stated_zero_points(identities)
     if not isinstance(source.intercalibrate, bool):
@@ -100,10 +125,25 @@ def merged(
     for file, name in zip(files, names, strict=True):
         if Path(file).match(reference):  # As the list writes it, with its folder.
             reference = name
-    if source.intercalibrate is not False:
-        whole = on_one_scale(whole, telescopes, reference, notes)
     kept = _in_range(whole, source)
-    return whole.take(kept), telescopes.take(kept)
+    if source.intercalibrate is False:
+        return whole.take(kept), telescopes.take(kept)
+    return _on_one_scale_in_range(Points(whole, telescopes, kept), reference, notes)
+
+
+def _on_one_scale_in_range(
+    points: Points, reference: str | None, notes: list[str]
+) -> tuple[LightCurve, Groups]:
+    """The points in the range, on a scale that does not depend on the range.
+
+    Rows outside it take part only if those inside do not tie every telescope to the reference.
+    """
+    curve, telescopes, inside = points.curve, points.telescopes, points.inside
+    reference = reference or default_reference(curve, telescopes)
+    within = telescopes.take(inside)
+    if reference in within.names and not overlapping_sets(within.index).any():
+        return on_one_scale(curve.take(inside), within, reference, notes), within
+    return on_one_scale(curve, telescopes, reference, notes).take(inside), within
 
 
 def _in_range(curve: LightCurve, source: LightCurveSource) -> Bools:

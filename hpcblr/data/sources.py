@@ -129,7 +129,7 @@ class LightCurveSource(Source):
     def tables(self) -> list[Self]:
         """A source for each file, with the keys that it inherits.
 
-        The list's `time_range` is not among them: it applies once the files are on one scale.
+        The list's `time_range` is not among them: it applies once the files are joined.
         """
         inherited = self.model_fields_set - {"files", "time_range"}
         common = {key: getattr(self, key) for key in inherited}

@@ -147,6 +147,11 @@ def _check_calibratable(curve: LightCurve, telescopes: Groups) -> None:
             )
 
 
+def default_reference(curve: LightCurve, telescopes: Groups) -> str:
+    """The telescope with the most points."""
+    return telescopes.names[_reference_first(curve, telescopes, None)[0]]
+
+
 def _reference_first(curve: LightCurve, telescopes: Groups, reference: str | None) -> Ints:
     """The telescopes by their number of points, and then by their precision."""
     precision = np.bincount(telescopes.index, (curve.flux / curve.error) ** 2)

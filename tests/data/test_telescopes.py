@@ -228,7 +228,14 @@ def two_files(folder, first, second):
 
 @pytest.mark.parametrize(
     ("first", "second", "kind"),
-    [({"filtercode": "zg"}, {"Filter": "i"}, "band"), ({"name": "A"}, {"name": "B"}, "object")],
+    [
+        ({"filtercode": "zg"}, {"Filter": "i"}, "band"),
+        ({"band": "0.3-2"}, {"energy": "2-10 keV"}, "band"),
+        ({"wavelength": 5468}, {"wavelength": 1928}, "band"),
+        ({"fid": 1}, {"fid": 2}, "band"),
+        ({"name": "A"}, {"name": "B"}, "object"),
+        ({"source": "NGC 5548"}, {"source": "Mrk335"}, "object"),
+    ],
 )
 def test_files_of_different_bands_or_objects_are_refused(tmp_path, first, second, kind):
     files = two_files(tmp_path, first, second)
@@ -237,6 +244,43 @@ def test_files_of_different_bands_or_objects_are_refused(tmp_path, first, second
     with pytest.raises(InputError, match=f"holds the {kind}"):
         read(file=files, intercalibrate="error")
     assert len(read(file=files, intercalibrate=True)[0].time) == 200
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"fid": 1}, {"filter": "2"}),
+        ({"band": "V"}, {"wavelength": 5100}),
+        ({"band": "0.2-10"}, {"band": "0.3-12"}),
+        ({"source": "Peterson 2002"}, {"source": "LCO1"}),
+    ],
+)
+def test_labels_that_show_no_difference_are_not_refused(tmp_path, first, second):
+    assert len(read(file=two_files(tmp_path, first, second))[0].time) == 200
+
+
+def test_a_time_range_does_not_change_the_scale():
+    one, three = observed("overlapping")
+    late = one["time"] > 58150
+    assert np.mean(three["telescope"][late] == "A") < 0.1
+    curve = read(data=three, time_range=[58150, 58240])[0]
+    assert curve.flux == pytest.approx(one["flux"][late], rel=0.05)
+
+
+def test_a_fault_outside_the_time_range_does_not_reach_the_calibration(tmp_path):
+    files = two_files(tmp_path, {}, {})
+    expected = read(file=files, time_range=[58000, 58150])[0].flux
+    table = Table.read(files[1])
+    table["flux"][table["time"] > 58150] *= 1.3
+    table.write(files[1], overwrite=True)
+    assert np.array_equal(read(file=files, time_range=[58000, 58150])[0].flux, expected)
+
+
+def test_a_time_range_can_leave_out_another_band():
+    one = observed("interleaved")[0]
+    late = one["time"] > 58120
+    data = one | {"flux": one["flux"] * (1 + 9 * late), "band": np.where(late, "r", "g")}
+    assert np.array_equal(read(data=data, time_range=[58000, 58120])[0].flux, one["flux"][~late])
 
 
 def test_a_list_takes_one_time_range_and_a_path_as_its_reference(tmp_path):

@@ -116,15 +116,24 @@ def test_the_doubt_about_a_step_in_scale_reaches_the_result_through_the_host(job
     assert 0.05 < prior["calibration_shift"].width < 0.2
 
 
-@pytest.mark.parametrize(("photons", "grade"), [(4, "inadequate"), (200, "good")])
-def test_rates_from_few_photons_give_no_mass(job, photons, grade):
+@pytest.mark.parametrize(
+    ("photons", "grade", "trouble"),
+    [(4, "inadequate", ""), (200, "good", ""), (4, "inadequate", "flare"), (40, "good", "gaps")],
+)
+def test_rates_from_few_photons_give_no_mass(job, photons, grade, trouble):
     rng, seconds = np.random.default_rng(0), 100.0 * np.arange(200)
-    counts = rng.poisson(photons * np.exp(0.3 * np.sin(seconds / 2000)))
-    data = {"time": seconds, "rate": counts / 100, "error": np.sqrt(counts) / 100}
+    flare = 300 * (trouble == "flare") * (np.abs(seconds - 9000) < 1000)
+    exposed = np.where((trouble == "gaps") & (rng.random(200) < 0.3), rng.uniform(0.1, 1, 200), 1)
+    counts = rng.poisson(exposed * photons * np.exp(0.3 * np.sin(seconds / 2000)) + flare)
+    rate, error = np.array([counts - flare, np.sqrt(counts)]) / (100 * exposed)
+    data = {"time": seconds, "rate": rate, "error": error}
     given = job(data, "xray", time_unit="s") | {"model": {"process": "ou"}}
     checks = hpcblr.fit(given, overrides=QUICK).summary()["fit_checks"]
     found = next(check for check in checks if check["name"] == "photons")
-    assert (found["grade"], found["value"]) == (grade, pytest.approx(photons, rel=0.15))
+    assert (found["grade"], found["value"]) == (
+        grade,
+        pytest.approx(photons, rel=0.25 if trouble else 0.15),
+    )
 
 
 def test_a_simulation_draws_the_host_that_its_job_leaves_unknown(job, optical, tmp_path):
