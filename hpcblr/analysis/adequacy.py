@@ -94,10 +94,3 @@ def withhold(parts: Iterable[dict[str, Any]]) -> None:
 def is_withheld(entry: Mapping[str, Any]) -> bool:
     """Whether a summary's entry for a parameter must stay out of tables."""
     return NOT_MEASURED in entry.get("flags", ())
-
-
-def tabulated(entry: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The entry for a table of numbers: without its numbers, if it is withheld."""
-    if not is_withheld(entry):
-        return entry
-    return {**entry, **dict.fromkeys(("median", "lower", "upper", "lower_limit", "upper_limit"))}

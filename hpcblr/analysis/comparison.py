@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
+from hpcblr.analysis.adequacy import is_withheld
+from hpcblr.analysis.caveats import is_limit
 from hpcblr.analysis.result import Result, load
 from hpcblr.analysis.summary import Summary
 from hpcblr.base import InputError
@@ -15,7 +17,8 @@ def compare(*results: Result | str | PathLike[str], temperature: float | None = 
     """Each result against the first: Bayes factor, overlap of intervals and ratio of widths.
 
     Results for the same data are all weighted at one temperature, by default the largest. Others
-    keep their own, and `bayes_refused` says why they have no Bayes factor.
+    keep their own, and `bayes_refused` says why they have no Bayes factor. Each mode is set against
+    the first result's heaviest.
     """
     if len(results) < 2:
         raise InputError("Give at least two results to compare.")
@@ -34,11 +37,9 @@ def compare(*results: Result | str | PathLike[str], temperature: float | None = 
         summaries.append(summary | {"label": label})
     first, *others = summaries
     for other in others:
-        other["against_first"] = {
-            name: _against(entry, first["parameters"][name])
-            for name, entry in other["parameters"].items()
-            if entry["ess"] and first["parameters"].get(name, {}).get("ess")
-        }
+        for mode in other["modes"]:
+            mode["against_first"] = _against_all(mode, (first["modes"] or [first])[0])
+        other["against_first"] = other["modes"][0]["against_first"] if other["modes"] else {}
         if not refusal:
             errors = [summary["log_evidence_error"] for summary in (first, other)]
             other["log_bayes_factor"] = other["log_evidence"] - first["log_evidence"]
@@ -55,6 +56,19 @@ def _incomparable(results: Sequence[Result], temperature: float) -> str | None:
     if len(likelihoods) > 1 and temperature > 1:
         return "a tempered likelihood is no rival to a noise model; fit both at T = 1"
     return None
+
+
+def _against_all(mode: Summary, first: Summary) -> Summary:
+    """For the parameters that both have measured."""
+    entries, references = (
+        {
+            name: entry
+            for name, entry in part["parameters"].items()
+            if entry["ess"] and not is_limit(entry) and not is_withheld(entry)
+        }
+        for part in (mode, first)
+    )
+    return {n: _against(entry, references[n]) for n, entry in entries.items() if n in references}
 
 
 def _against(entry: Summary, first: Summary) -> dict[str, float | None]:

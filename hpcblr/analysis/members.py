@@ -1,15 +1,18 @@
 """One object of a population: its samples, and the priors under which they were drawn."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from hpcblr.analysis import virial
-from hpcblr.analysis.measured import MEASURED
+from hpcblr.analysis.caveats import caveats, doubts
+from hpcblr.analysis.measured import MEASURED, described
 from hpcblr.analysis.methods.single_epoch import FROM_THE_LAG
+from hpcblr.analysis.methods.variability import LIMIT
+from hpcblr.analysis.summary import Summary
 from hpcblr.base import Floats, InputError
 from hpcblr.parameters import CATALOGUE, Distribution, Parameter
 from hpcblr.store.record import Header
@@ -31,6 +34,19 @@ class Member:
     """Of its fit. Values from a table are taken to have had flat priors."""
     given: frozenset[str] = field(default_factory=frozenset)
     """The names that came from a table, and not from the fit."""
+    caveats: Sequence[str] = ()
+    """What must be read with its fit's numbers."""
+    flags: Mapping[str, list[str]] = field(default_factory=dict)
+    limited: Mapping[str, str] = field(default_factory=dict)
+    """The side, "lower_limit" or "upper_limit", of each quantity that its fit only bounds."""
+
+    def described(self, name: str) -> Summary:
+        """A quantity as an entry of a summary: an interval, or a limit."""
+        entry = described(self.parameter(name), self.samples[name])
+        if side := self.limited.get(name):
+            level = LIMIT if side == "upper_limit" else 1 - LIMIT
+            entry[side] = float(np.quantile(self.samples[name], level))
+        return entry | {"flags": self.flags.get(name, [])}
 
     def values(self, name: str) -> Floats:
         return np.broadcast_to(self.samples[name], SAMPLES)
@@ -98,6 +114,17 @@ class Member:
 
     def _log(self, name: str) -> Floats:
         return np.log(self.values(name).clip(1e-300))
+
+
+def member_of(name: str, samples: dict[str, Floats], header: Header, summary: Summary) -> Member:
+    """With the flags, limits and caveats of a fit's summary."""
+    entries = summary["parameters"]
+    sides = ("lower_limit", "upper_limit")
+    limited = {key: side for key, entry in entries.items() for side in sides if side in entry}
+    if "log_mass" in limited:
+        limited["log_eddington"] = "upper_limit"
+    flags = {key: [doubts(entry)] for key, entry in entries.items() if doubts(entry)}
+    return Member(name, samples, header, caveats=caveats(summary), flags=flags, limited=limited)
 
 
 def split_normal(name: str, median: float, down: float, up: float) -> Floats:

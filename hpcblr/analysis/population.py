@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hpcblr.analysis import hierarchy
+from hpcblr.analysis.caveats import listed
 from hpcblr.analysis.measured import described
 from hpcblr.analysis.members import Member
 from hpcblr.analysis.references import mass_relation
@@ -17,6 +18,8 @@ from hpcblr.parameters import Parameter
 TRENDS = ("theta_i", "log_mass", "log_l5100", "log_eddington", "log_shape")
 LEAST_OBJECTS, LEAST_FOR_TREND = 2, 4
 MAX_DEX = 2.0
+BOUND_RANGE = 1000
+"""A bound on the dispersion may be this many times larger or smaller than the default."""
 LEAST_SAMPLES = 20
 """Effective ones, after an object's prior is divided out."""
 TREND_SAMPLES = 200_000
@@ -61,7 +64,7 @@ def describe(
     for name in dict.fromkeys(names):
         rng = np.random.default_rng(seed)
         used = _enough(members, LEAST_OBJECTS, notes, name)
-        bound = max_dispersion or _widest(used, name)
+        bound = _bound(used, name, max_dispersion)
         fit = _distribution(used, name, bound, rng)
         mean, dispersion = fit.moments()
         samples = {"mean": mean, "dispersion": dispersion, "predictive": fit.predictive(rng)}
@@ -73,7 +76,7 @@ def describe(
             "objects": len(used),
             "max_dispersion": bound,
             "parameters": _entries(samples, parameter),
-            "members": {m.name: described(parameter, m.samples[name]) for m in used},
+            "members": {m.name: m.described(name) for m in used},
             "trends": {},
         }
         summary["quantities"][name] = part
@@ -82,7 +85,16 @@ def describe(
         for x in usual if against is None else [x for x in against if x != name]:
             pairs = _enough(members, LEAST_FOR_TREND, notes, name, x)
             found.trends[name, x], part["trends"][x] = _trend(pairs, name, x, bound, rng)
+    counted = [m for m in members if m.header and any(name in m.samples for name in names)]
+    summary["caveats"] = {m.name: _caveats(m, names) for m in counted}
     return found
+
+
+def _caveats(member: Member, names: Sequence[str]) -> list[str]:
+    """Its fit's, with the flags of these quantities and of the mass that they may rest on."""
+    flagged = [name for name in dict.fromkeys([*names, "log_mass"]) if name in member.flags]
+    flags = [f"{name}: {', '.join(member.flags[name])}." for name in flagged]
+    return [*flags, *member.caveats]
 
 
 def having(members: Sequence[Member], *names: str) -> list[Member]:
@@ -114,6 +126,16 @@ def _widest(members: Sequence[Member], name: str) -> float:
     """The prior's bound on the dispersion."""
     spread = float(_stacked(members, name).std())
     return max(MAX_DEX, 2 * spread) if name.startswith("log") else 4 * spread
+
+
+def _bound(members: Sequence[Member], name: str, given: float | None) -> float:
+    usual = _widest(members, name)
+    if given is not None and not usual / BOUND_RANGE <= given <= usual * BOUND_RANGE:
+        raise InputError(
+            f"--max-dispersion is {given:g}. For {name}, give from {usual / BOUND_RANGE:g} to "
+            f"{usual * BOUND_RANGE:g}."
+        )
+    return given or usual
 
 
 def _weights(members: Sequence[Member], *names: str) -> Floats:
@@ -188,6 +210,11 @@ def _cautions(
             f"The dispersion of {name} reaches its prior's bound of {bound:.3g}, so the intervals "
             "depend on --max-dispersion."
         )
+    if limited := [member.name for member in used if name in member.limited]:
+        notes.append(
+            f"There is only a limit on {name} for {listed(limited)}. Such objects count through "
+            "their samples, with the prior divided out."
+        )
     weights = _weights(used, name)
     sizes = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1)
     if thin := [m.name for m, size in zip(used, sizes, strict=True) if size < LEAST_SAMPLES]:
@@ -201,7 +228,3 @@ def _cautions(
         headers = [m.header for m in used if m.header and m.header.method == "variability"]
         notes += dict.fromkeys(map(mass_relation, headers))
     return notes
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)

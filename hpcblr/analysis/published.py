@@ -93,13 +93,14 @@ def canonical(name: str) -> str:
     return _ALIASES.get(key, key)
 
 
-def read_published(table: Any) -> Iterator[tuple[list[str], Intervals]]:
+def read_published(table: Any, notes: list[str]) -> Iterator[tuple[list[str], Intervals]]:
     """The objects' names and their values: once, or for each value of a column `parameter`."""
     if isinstance(table, str | PathLike):
-        expected = Expected(lambda heading: heading.strip().casefold() in NAMES, in_comment=1)
+        expected = Expected(lambda heading: heading.strip().casefold() in NAMES, 1, named_rows=True)
         cells = read_cells(Path(table), expected, max_lines=20 * MAX_ROWS, as_text=True)
     else:
         cells = Cells(Origin("The table"), columns_of(table, "The table"))
+    notes += cells.notes
     origin, headings = cells.origin, [canonical(column.name or "") for column in cells.columns]
     columns = {}
     for heading, column in zip(headings, cells.columns, strict=True):

@@ -13,10 +13,13 @@ from hpcblr.analysis.regression_table import Request, Spread, ZeroError, read_me
 from hpcblr.analysis.summary import QUANTILES, Summary
 from hpcblr.base import Floats, InputError
 from hpcblr.store.atomic import replacing
+from hpcblr.store.outputs import check_output
 from hpcblr.variability.relations import Covariate, Relation
 
 MAX_COVARIATES = 10
 MAX_STEPS = 12_800
+MAX_PIVOT_DISTANCE = 1e6
+"""In ranges of the covariate."""
 SAVED_DRAWS = 2000
 
 
@@ -64,13 +67,10 @@ def regress(
     names = [x] if isinstance(x, str) else list(x)
     _check_options([y, *names], components, target_ess, seed, zero_error)
     path = None if output is None else Path(output)
-    if path is not None and (path.is_dir() or not path.parent.is_dir()):
-        raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
-    if path is not None and path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another output, or use --overwrite.")
+    if path is not None:
+        inputs = [Path(table)] if isinstance(table, str | PathLike) else []
+        check_output(path, overwrite=overwrite, inputs=inputs)
     pivots: list[float] = _each(pivot, names, "--pivot")
-    if not np.isfinite(pivots).all():
-        raise InputError("--pivot: give finite numbers.")
     errors: list[Spread] = _each(x_error, names, "--x-error")
     correlations: list[str | float] = _each(correlation, names, "--correlation")
     request = Request(
@@ -78,6 +78,7 @@ def regress(
     )
     data, notes = read_measurements(table, request)
     _check_data(data, y, names, notes)
+    _check_pivots(pivots, data.x, names)
 
     rng = np.random.default_rng(seed)
     draws = _sample(replace(data, x=data.x - pivots), components, target_ess, rng)
@@ -109,6 +110,16 @@ def regress(
         with replacing(path) as temporary:
             temporary.write_text(relation.model_dump_json() + "\n", "utf-8")
     return Regression(samples, summary, relation, data)
+
+
+def _check_pivots(pivots: list[float], x: Floats, names: list[str]) -> None:
+    """Far from the data, a pivot would take the digits in which they differ."""
+    for pivot, column, name in zip(pivots, x.T, names, strict=True):
+        if not abs(pivot - column.mean()) < MAX_PIVOT_DISTANCE * np.ptp(column):
+            raise InputError(
+                f"The pivot of {name} is {pivot:g}, far from its values ({column.min():g} to "
+                f"{column.max():g}). Give a --pivot among them."
+            )
 
 
 def _each(given: Any, names: list[str], option: str) -> list[Any]:

@@ -93,7 +93,7 @@ def _cells(table: Any, names: list[str]) -> Cells:
     if not isinstance(table, str | PathLike):
         return Cells(Origin("The table"), columns_of(table, "The table"))
     wanted = set(map(plain, names))
-    expected = Expected(lambda name: plain(name) in wanted)
+    expected = Expected(lambda name: plain(name) in wanted, named_rows=True)
     return read_cells(Path(table), expected, max_lines=2 * MAX_ROWS, as_text=True)
 
 
@@ -105,7 +105,7 @@ class _Sheet:
         self.n_rows = max((len(np.atleast_1d(c.values)) for c in cells.columns), default=0)
         check_size(self.origin.name, self.n_rows, MAX_ROWS, "rows")
         self.used = np.ones(self.n_rows, bool)
-        self.notes: list[str] = []
+        self.notes = list(cells.notes)
 
     def column(self, name: str, option: str) -> Column:
         column = self.cells.columns[find_column(self.cells, name, option)]

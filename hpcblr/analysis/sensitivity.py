@@ -79,7 +79,7 @@ def combine(name: str, variants: Sequence[Variant]) -> Sensitivity:
         "notes": [*_notes(variants, names[:1]), *given.get("notes", ())],
     }
     if summary["fit_grade"] == Grade.INADEQUATE:
-        withhold(summary["variants"])
+        withhold(part for row in summary["variants"] for part in (row, *row["modes"]))
     papers = dict.fromkeys(paper for variant in variants for paper in variant.references)
     return Sensitivity(summary, samples, list(papers))
 

@@ -11,7 +11,7 @@ from hpcblr.analysis.lags import measure
 from hpcblr.analysis.measured import MEASURED
 from hpcblr.analysis.observations import observations_of
 from hpcblr.base import Floats, InputError
-from hpcblr.store.record import Record
+from hpcblr.store.record import Header, Record
 
 FACTORS = {"log_f_sigma": "log_vp_sigma", "log_f_fwhm": "log_vp_fwhm"}
 LOG_EDDINGTON = 38.1
@@ -76,17 +76,15 @@ def derived(
     if "log_l5100" in known:
         luminosity = known["log_l5100"] + math.log10(bolometric)
         found["log_eddington"] = luminosity - LOG_EDDINGTON - log_mass
-    elif "log_luminosity" in known:
-        found["log_eddington"] = known["log_luminosity"] - LOG_EDDINGTON - log_mass
+    elif "log_bolometric" in known:
+        found["log_eddington"] = known["log_bolometric"] - LOG_EDDINGTON - log_mass
     return found
 
 
-def luminosities(record: Record) -> dict[str, Floats]:
-    """What the job said. `log_luminosity` is bolometric."""
-    if "log_luminosity" in record.data:
-        return {"log_luminosity": record.data["log_luminosity"].values.reshape(1)}
-    facts = record.header.facts
-    return {"log_l5100": np.array([facts["log_l5100"]])} if "log_l5100" in facts else {}
+def luminosities(header: Header) -> dict[str, Floats]:
+    """Those of `log_l5100` and `log_bolometric` that the job gave."""
+    given = {name: header.facts.get(name) for name in ("log_l5100", "log_bolometric")}
+    return {name: np.array([value]) for name, value in given.items() if value is not None}
 
 
 def extended(record: Record, known: Mapping[str, Floats], bolometric: float = BOLOMETRIC) -> Record:
@@ -101,7 +99,7 @@ def extended(record: Record, known: Mapping[str, Floats], bolometric: float = BO
     else:
         note = "This fit has no mass, and so no virial factor or Eddington ratio."
         return replace(record, header=replace(header, notes=[*header.notes, note]))
-    pairs = {n: paired(v, len(mass), rng) for n, v in (luminosities(record) | dict(known)).items()}
+    pairs = {n: paired(v, len(mass), rng) for n, v in (luminosities(header) | dict(known)).items()}
     new = derived(mass, {n: v for n, v in pairs.items() if v is not None}, bolometric)
     notes = [
         f"There is no {name}: these data give no virial product. To give one, use "

@@ -49,6 +49,8 @@ def batch(
 
     def read(_: Team) -> int:
         plans.append(Plan(campaign, overrides))
+        for note in plans[0].notes:
+            report(note)
         return 1 if plans[0].campaign.evaluate else plans[0].campaign.ranks_per_fit
 
     def tasks(pool: Pool) -> Sequence[Task]:

@@ -3,9 +3,9 @@
 import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from hpcblr.parallel.pool import Pool
 from hpcblr.sampling.rounds import stream
 from hpcblr.workflow.job import Job, JobLike, load_job
 from hpcblr.workflow.line_job import DEPARTURES_FILE
-from hpcblr.workflow.simulation import JOB_FILE, simulate
+from hpcblr.workflow.simulation import JOB_FILE, simulated_files, write_files
 
 MAX_SIMULATIONS = 100_000
 
@@ -74,25 +74,37 @@ def calibrate(
 
 def _claim_for(template: Job, folder: Path) -> None:
     """Simulations of one job are never taken for those of another, nor of its edited files."""
-    first = folder / "simulations" / "0000"
-    with TemporaryDirectory() as scratch:
-        _simulate(None, (template, 0, Path(scratch) / JOB_FILE))
-        if not (first / JOB_FILE).exists():
-            return
-        old, new = (_contents(path) for path in (first, Path(scratch)))
-    if old != new:
-        raise InputError(f"{folder} holds simulations of another job. Choose another folder.")
+    _refuse_other_files(folder / "simulations" / "0000", _files(template, 0))
 
 
-def _contents(folder: Path) -> dict[str, Any]:
-    files: dict[str, Any] = {path.name: path.read_bytes() for path in folder.iterdir()}
-    return files | {JOB_FILE: tomllib.loads(files[JOB_FILE].decode()) | {"sampler": None}}
+def _files(template: Job, number: int) -> dict[str, bytes]:
+    return simulated_files(template, int(stream(template.sampler.seed, number).integers(2**62)))
 
 
-def _simulate(_: Team | None, item: tuple[Job, int, Path]) -> None:
+def _refuse_other_files(place: Path, files: Mapping[str, bytes]) -> None:
+    """What a killed run left there is the same as `files`, and anything else is not ours."""
+    for name, content in files.items():
+        path = place / name
+        if path.exists() and _essence(name, path.read_bytes()) != _essence(name, content):
+            raise InputError(
+                f"{path} is not from this job's simulations: the folder holds another job, or "
+                "files of yours. Choose another folder."
+            )
+
+
+def _essence(name: str, content: bytes) -> Any:
+    """A file's contents, apart from a job's [sampler]."""
+    if name == JOB_FILE:
+        with suppress(ValueError):
+            return tomllib.loads(content.decode()) | {"sampler": None}
+    return content
+
+
+def _simulate(_: Team, item: tuple[Job, int, Path]) -> None:
     template, number, path = item
-    seed = int(stream(template.sampler.seed, number).integers(2**62))
-    simulate(template, path.parent, seed=seed, overwrite=True)
+    files = _files(template, number)
+    _refuse_other_files(path.parent, files)
+    write_files(path.parent, files)
 
 
 def _judge(campaign: Campaign, simulations: int) -> Summary:

@@ -39,6 +39,8 @@ class Check:
     """Of the job, or of a campaign's first sound task."""
     cost: Estimate | None
     is_campaign: bool
+    notes: list[str] = field(default_factory=list)
+    """On a campaign's table of objects."""
 
     @property
     def verdict(self) -> str:
@@ -83,7 +85,9 @@ def _campaign(pool: Pool, plan: Plan, cost: bool) -> Check:
     assessed = list(zip(tasks, assess_all(pool, tasks), strict=True))
     sound = [(task, found) for task, found in assessed if not found.fault]
     # A scan over priors has many tasks but few sets of data.
-    keys = {task.name: _data_key(task) for task, _ in sound}
+    jobs = {id(task.job): task for task, _ in sound}  # the blocks of one scan share theirs
+    by_job = {place: _data_key(task) for place, task in jobs.items()}
+    keys = {task.name: by_job[id(task.job)] for task, _ in sound}
     distinct = list({keys[task.name]: task for task, _ in sound}.items())
     judged: dict[str, TaskCheck] = {}
 
@@ -104,7 +108,8 @@ def _campaign(pool: Pool, plan: Plan, cost: bool) -> Check:
     good = {task.name for task in checks if not task.fault}
     sound = [(task, found) for task, found in sound if task.name in good and found.cost]
     detail = inspect_job(sound[0][0].load()) if sound else None
-    return Check(checks, detail, estimate(Team(), sound) if cost and sound else None, True)
+    timed = estimate(Team(), sound) if cost and sound else None
+    return Check(checks, detail, timed, True, plan.notes)
 
 
 def _data_key(task: Task) -> str:

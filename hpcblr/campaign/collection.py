@@ -12,12 +12,12 @@ import numpy as np
 
 from hpcblr.analysis import result, virial
 from hpcblr.analysis.adequacy import Grade
-from hpcblr.analysis.members import SAMPLES, Member
+from hpcblr.analysis.members import SAMPLES, Member, member_of
 from hpcblr.analysis.result import Result
 from hpcblr.base import Floats, InputError
 from hpcblr.campaign.folder import Folder
 from hpcblr.campaign.load import Campaign, Fit, load
-from hpcblr.campaign.table import NUMBERS, as_text
+from hpcblr.campaign.table import as_text, result_columns
 from hpcblr.parallel import Team, together
 from hpcblr.parallel.local_pool import LocalPool, usable_cores
 from hpcblr.parallel.pool import Lost
@@ -25,10 +25,6 @@ from hpcblr.parallel.pool import Lost
 Source = Result | Campaign | str | PathLike[str]
 Item = TypeVar("Item")
 Output = TypeVar("Output")
-_BOOKKEEPING = {
-    *("name", "state", "reason", "converged", "adequate", "fit_grade", "fit_checks", "n_modes"),
-    *NUMBERS,
-}
 
 
 @dataclass(frozen=True)
@@ -66,16 +62,13 @@ class Entry:
         """With the lags, widths and virial products of its data, if `measure`."""
         fit, rng = self.fit(), np.random.default_rng(0)
         header = fit.record.header if isinstance(fit, Result) else fit.header
-        samples = fit.posterior(SAMPLES)
-        if "log_l5100" in header.facts:
-            samples["log_l5100"] = np.array([header.facts["log_l5100"]])
+        samples = fit.posterior(SAMPLES) | virial.luminosities(header)
         if measure and (own := fit if isinstance(fit, Result) else self.result()):
-            samples |= virial.luminosities(own.record)
             measured = measured or virial.measured_samples(own.record, 500)
         pairs = {n: virial.paired(values, SAMPLES, rng) for n, values in (measured or {}).items()}
-        return Member(
-            self.name, samples | {n: v for n, v in pairs.items() if v is not None}, header
-        )
+        samples |= {name: values for name, values in pairs.items() if values is not None}
+        summary = fit.record.summary if isinstance(fit, Result) else fit.summary()
+        return member_of(self.name, samples, header, summary)
 
 
 @lru_cache(maxsize=8)
@@ -105,12 +98,11 @@ def _entries(source: Source) -> Iterator[Entry]:
         grade = loaded.fit_grade
         yield Entry(name or "fit", state, columns, path or loaded, header.stopped, None, grade)
         return
-    fitted = {key[: -len("_median")] for key in loaded.columns if key.endswith("_median")}
-    results = {f"{name}_{end}" for name in fitted for end in ("median", "lower", "upper")}
+    results = result_columns(list(loaded.columns))
     place = loaded.path, loaded.path.stat().st_mtime_ns
     for index, name in enumerate(loaded.names):
         row, file = loaded.row(index), Folder(loaded.path.parent).result(name)
-        own = {k: cell for k, cell in row.items() if k not in results and k not in _BOOKKEEPING}
+        own = {k: cell for k, cell in row.items() if k not in results or k == "method"}
         kept = file if row["method"] and file.is_file() else None
         grade = row.get("fit_grade")
         if not grade and kept and row["state"] == "done":  # gathered before fits were graded

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_info
 from hpcblr.base import InputError
 from hpcblr.parallel import Team, together, world
 from hpcblr.parallel.launch import library
-from hpcblr.store.campaign_file import creating
+from hpcblr.store.hdf5 import creating
 
 Level = Literal["ok", "warning", "problem"]
 LAUNCH_SECONDS = 60
@@ -159,7 +159,7 @@ def _folder(team: Team, output: Path) -> Finding:
     try:
         with tempfile.TemporaryDirectory(prefix=".hpcblr-", dir=existing) as scratch:
             for _ in range(2):
-                with creating(probe := Path(scratch) / "probe.h5", "hpcblr probe") as file:
+                with creating(probe := Path(scratch) / "probe.h5", "hpcblr probe", 1) as file:
                     file["numbers"] = range(1000)
             blind = sorted(set(filter(None, _everywhere(team, _cannot_read, probe))))
         free = shutil.disk_usage(existing).free

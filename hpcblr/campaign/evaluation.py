@@ -9,8 +9,7 @@ from hpcblr.base import Floats, InputError, Labelled
 from hpcblr.campaign.tasks import Block, stamp
 from hpcblr.methods.problem import FINER, Problem
 from hpcblr.parallel.signals import halt_if_received
-from hpcblr.store import campaign_file
-from hpcblr.store.result_file import write_arrays
+from hpcblr.store import campaign_file, hdf5
 from hpcblr.workflow.job import Job
 
 BATCH_VALUES = 2**18
@@ -20,6 +19,11 @@ BATCH_VALUES = 2**18
 def points_of(block: Block, start: int, stop: int) -> dict[str, Floats]:
     columns = block.scan.columns(start, stop)
     return {key.removeprefix("priors."): np.asarray(c, float) for key, c in columns.items()}
+
+
+def extremes_of(block: Block) -> dict[str, Floats]:
+    """Two points, with the lowest and the highest value of each axis of the whole scan."""
+    return {key.removeprefix("priors."): ends for key, ends in block.scan.extremes().items()}
 
 
 def evaluate(problem: Problem, block: Block, points: dict[str, Floats]) -> dict[str, Labelled]:
@@ -70,8 +74,9 @@ def write_block(output: Path, job: Job, block: Block, overwrite: bool) -> None:
                 remedy = "Choose another output, or replace it with --overwrite."
                 raise InputError(f"{error}\n{remedy}") from None
     with campaign_file.creating(output, campaign_file.BLOCK_FORMAT) as file:
-        file.attrs["identity"], file["job"] = identity, job.toml()
-        write_arrays(file.create_group("data"), problem.data())
+        file.attrs["identity"] = identity
+        hdf5.write(file, "job", job.toml())
+        hdf5.write_arrays(file.create_group("data"), problem.data())
         rows = file.create_group("rows")
         for batch in batches(problem, block):
             halt_if_received()

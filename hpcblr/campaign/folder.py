@@ -13,6 +13,7 @@ from hpcblr.base import InputError
 from hpcblr.campaign.names import stem_of
 from hpcblr.store.atomic import replacing
 from hpcblr.store.claim import marker_of, seems_live
+from hpcblr.store.outputs import set_aside
 
 FORMAT_VERSION = 1
 State = Literal["done", "running", "pending", "stopped", "failed"]
@@ -104,10 +105,11 @@ class Folder:
         return self.tasks / f"{stem_of(name)}.h5"
 
     def create(self, overwrite: bool = False) -> None:
-        if self.gathered.exists() and not self.tasks.is_dir() and not overwrite:
+        is_a_batch = self.tasks.is_dir() and self.plan.exists()
+        if self.gathered.exists() and not is_a_batch and not overwrite:
             raise InputError(
-                f"{self.gathered} would be replaced, and the folder of results that it was made "
-                "from is gone. Choose another output, or use --overwrite."
+                f"{self.gathered} would be replaced, and the batch's plan and results that it was "
+                "made from are not beside it. Choose another output, or use --overwrite."
             )
         if self.plan.exists():
             self._stamps()
@@ -116,11 +118,24 @@ class Folder:
         except OSError as error:
             raise InputError(f"{self.path} cannot be used as a folder: {error.strerror}") from None
 
-    def write_plan(self, stamps: dict[str, str]) -> None:
-        """`stamps` has each task's by its name, in the campaign's order."""
+    def write_plan(self, stamps: dict[str, str], contents: str | None = None) -> None:
+        """`stamps` has each task's by its name, in the campaign's order.
+
+        The plan keeps the stamps from which the campaign.h5 with these `contents` was gathered.
+        """
         plan = list(stamps.items())
         if not self.plan.exists() or self._stamps() != plan:
-            write_json(self.plan, {"stamps": plan})
+            gathered = {contents: self.stamps_when_gathered(contents)} if contents else {}
+            write_json(self.plan, {"stamps": plan, "gathered": gathered})
+
+    def stamps(self) -> dict[str, str]:
+        """Of the latest batch's tasks, by name. Empty without a plan."""
+        return dict(read_json(self.plan).get("stamps", ()))
+
+    def stamps_when_gathered(self, contents: str) -> dict[str, str]:
+        """Those of the plan from which the campaign.h5 with these `contents` was made."""
+        plan = read_json(self.plan)
+        return dict(plan.get("gathered", {}).get(contents, plan.get("stamps", ())))
 
     def _stamps(self) -> list[tuple[str, str]]:
         if not self.plan.is_file():
@@ -137,6 +152,24 @@ class Folder:
     def forget(self, name: str) -> None:
         """Drop the note of how a task ended. Its result stays."""
         self.result(name).with_suffix(".json").unlink(missing_ok=True)
+
+    def was_changed(self, name: str) -> bool:
+        """Whether a task's result has been written to since its attempt ended."""
+        result = self.result(name)
+        try:
+            return result.stat().st_mtime_ns > result.with_suffix(".json").stat().st_mtime_ns
+        except FileNotFoundError:
+            return False
+
+    def vouch_for(self, name: str) -> None:
+        """Say that a task's result, as it is now, has been read and is whole."""
+        self.result(name).with_suffix(".json").touch()
+
+    def set_aside(self, name: str) -> str:
+        """Move a task's damaged result, so that it is pending again. Returns a line to report."""
+        moved = set_aside(self.result(name), "damaged")
+        self.forget(name)
+        return f"{name}: its result is damaged, and is made again. The old file is now {moved}."
 
     def status(self, stamps: Sequence[tuple[str, str]] | None = None) -> Status:
         stamps = self._stamps() if stamps is None else stamps

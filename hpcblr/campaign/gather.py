@@ -1,7 +1,7 @@
 """Gathers the tasks' files into campaign.h5, with one task in memory at a time."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,35 +10,56 @@ import h5py
 
 from hpcblr.analysis.summary import Summary
 from hpcblr.base import InputError
+from hpcblr.campaign.earlier import Earlier
 from hpcblr.campaign.folder import Ending, Folder, TaskStatus
 from hpcblr.campaign.table import TableBuilder
 from hpcblr.campaign.tasks import Task, stamp
 from hpcblr.parallel.signals import Halted, halt_if_received
-from hpcblr.store import campaign_file
+from hpcblr.store import campaign_file, hdf5
 from hpcblr.store.claim import claim
+from hpcblr.store.outputs import set_aside
 
 
-def gather(folder: Folder, tasks: Sequence[Task]) -> bool:
+class DamagedTasks(Exception):
+    """Some tasks' files were damaged, and have been set aside. campaign.h5 is as it was."""
+
+
+def gather(
+    folder: Folder, tasks: Sequence[Task], overwrite: bool, report: Callable[[str], None]
+) -> bool:
     """Whether campaign.h5 is now up to date. A signal leaves the old one in place."""
     with suppress(Halted), claim(folder.gathered, wait=True):
-        statuses = folder.status([(task.name, task.stamp) for task in tasks]).tasks
-        contents = stamp([[t.columns, vars(s)] for t, s in zip(tasks, statuses, strict=True)])
-        with suppress(InputError), campaign_file.reading(folder.gathered) as old:
-            if old.attrs["contents"] == contents:
-                return True
-        with campaign_file.creating(folder.gathered, campaign_file.FORMAT) as file:
+        stamps = {task.name: task.stamp for task in tasks}
+        statuses = folder.status(list(stamps.items())).tasks
+        pairs = zip(tasks, statuses, strict=True)
+        contents = stamp([[task.stamp, task.columns, vars(status)] for task, status in pairs])
+        earlier = Earlier.read(folder)
+        if earlier and earlier.contents == contents:
+            return True
+        with campaign_file.creating(folder.gathered) as file:
             file.attrs["contents"] = contents
-            _write(file, folder, tasks, statuses)
+            kept = _write(file, folder, tasks, statuses, report)
+            is_needed = earlier is None or earlier.holds_more_than(kept, stamps)
+            if is_needed and not overwrite and folder.gathered.exists():
+                copy = set_aside(folder.gathered, "earlier")
+                report(f"The earlier campaign.h5 holds what the new one lacks. It is now {copy}.")
         return True
     return False
 
 
 def _write(
-    file: h5py.File, folder: Folder, tasks: Sequence[Task], statuses: list[TaskStatus]
-) -> None:
+    file: h5py.File,
+    folder: Folder,
+    tasks: Sequence[Task],
+    statuses: list[TaskStatus],
+    report: Callable[[str], None],
+) -> dict[str, str]:
+    """Returns the state of each task whose results it has copied."""
     table = TableBuilder([task.columns for task in tasks])
     fits, scans = file.create_group("fits"), file.create_group("scans", track_order=True)
     groups: dict[str, h5py.Group] = {}
+    kept: dict[str, str] = {}
+    is_damaged = False
     for row, (task, status) in enumerate(zip(tasks, statuses, strict=True)):
         halt_if_received()
         summary, source, block = None, Path(status.result), task.block
@@ -48,17 +69,26 @@ def _write(
                     groups[block.group] = scans.create_group(str(len(groups)))
                     groups[block.group].attrs["name"] = block.group
                 campaign_file.copy_block(source, groups[block.group], block.start, block.scan.size)
+                kept[task.name] = status.state
             elif not block and status.state in ("done", "stopped") and source.exists():
                 summary = _copy_fit(source, fits, row)
+                kept[task.name] = status.state
+        except hdf5.Damaged:
+            report(folder.set_aside(task.name))
+            is_damaged = True
         except InputError as error:
             status = replace(status, state="failed", error=str(error))
             folder.record(task.name, task.stamp, Ending("failed", str(error)))
-        table.add(row, status, summary)
+        table.add(row, task.name, status.state, status.error or status.stopped or "", summary)
+    if is_damaged:
+        raise DamagedTasks
     campaign_file.write_table(file.create_group("table", track_order=True), table.finish())
+    return kept
 
 
 def _copy_fit(source: Path, fits: h5py.Group, row: int) -> Summary:
     header, summary, samples = campaign_file.read_fit(source)
     group = fits.create_group(str(row))
-    group["header"], group["summary"], group["samples"] = header, summary, samples
+    for name, value in (("header", header), ("summary", summary), ("samples", samples)):
+        hdf5.write(group, name, value)
     return json.loads(summary)

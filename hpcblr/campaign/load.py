@@ -1,8 +1,6 @@
 """A gathered campaign, as users hold it in Python."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from os import PathLike
@@ -14,11 +12,14 @@ import numpy as np
 
 from hpcblr.analysis import result
 from hpcblr.analysis.summary import Summary
-from hpcblr.base import Floats, InputError
+from hpcblr.base import Floats, InputError, Labelled
+from hpcblr.campaign.earlier import refuse_if_outdated
 from hpcblr.campaign.folder import Folder
+from hpcblr.campaign.table import TableBuilder, result_columns
+from hpcblr.data.binary import open_hdf5
 from hpcblr.parameters import Distribution, Prior
 from hpcblr.sampling.levels import systematic_choice
-from hpcblr.store import campaign_file
+from hpcblr.store import campaign_file, hdf5
 from hpcblr.store.record import Header
 
 if TYPE_CHECKING:
@@ -83,11 +84,49 @@ class Campaign:
         self.path = path
         with campaign_file.reading(path) as file:
             self.columns = campaign_file.read_table(file["table"])
+            version = file.attrs["format_version"]
             self._contents = file.attrs["contents"]
             self._fitted = set(map(int, file["fits"]))
             self._scans = {group.attrs["name"]: key for key, group in file["scans"].items()}
         self.names: list[str] = self.columns["name"].values.tolist()
         self._rows = {name: row for row, name in enumerate(self.names)}
+        if version == 1:
+            self.columns = self._table_from_summaries()
+
+    def _table_from_summaries(self) -> dict[str, Labelled]:
+        """Format 1 has no limits, flags or remarks in its table, but its fits' summaries do."""
+        results = result_columns(list(self.columns))
+        # Its table had no such columns of its own, so these are the user's.
+        results -= {"failed_checks", "flags", "remarks", "notes"}
+        rows = [self.row(row) for row in range(len(self.names))]
+        table = TableBuilder([{k: v for k, v in row.items() if k not in results} for row in rows])
+        for index, (row, summary) in enumerate(zip(rows, self.summaries(), strict=True)):
+            table.add(index, row["name"], row["state"], row["reason"], summary)
+        return table.finish()
+
+    def summaries(self) -> Iterator[Summary | None]:
+        """Each task's in turn, or None if it has no fit."""
+        with campaign_file.reading(self.path) as file:
+            self._refuse_if_replaced(file)
+            fits = file["fits"]
+            for row in range(len(self.names)):
+                yield hdf5.read_json(fits[f"{row}/summary"]) if row in self._fitted else None
+
+    @property
+    def notes(self) -> list[str]:
+        """Whether a later batch in its folder has gone further than this file."""
+        folder = Folder(self.path.parent)
+        if self.path != folder.gathered or not (planned := folder.stamps()):
+            return []
+        states = dict(zip(self.names, self.columns["state"].values, strict=True))
+        later = [(name, stamp) for name, stamp in planned.items() if states.get(name) != "done"]
+        tasks = folder.status(later).tasks
+        if count := sum(t.name not in states or t.state in ("done", "running") for t in tasks):
+            return [
+                f"{self.path} is behind its batch in {count:,} of the tasks. It is written again "
+                "when that ends: see `hpcblr status`."
+            ]
+        return []
 
     def __repr__(self) -> str:
         done = np.count_nonzero(self.columns["state"].values == "done")
@@ -121,7 +160,7 @@ class Campaign:
         with campaign_file.reading(self.path) as file:
             self._refuse_if_replaced(file)
             group = file["fits"][str(row)]
-            header, summary = (json.loads(group[name][()]) for name in ("header", "summary"))
+            header, summary = (hdf5.read_json(group[name]) for name in ("header", "summary"))
             table = group["samples"][()]
         samples = {name: table[name].copy() for name in table.dtype.names}
         log_l, weights = samples.pop("log_likelihood"), samples.pop("weight")
@@ -142,7 +181,7 @@ class Campaign:
             name = self.scans[0]
         if name not in self._scans:
             raise InputError(f"Name one of the scans of {self.path}: {self.scans}")
-        file = h5py.File(self.path, "r", locking=False)
+        file = open_hdf5(self.path)
         self._refuse_if_replaced(file)
         return file["scans"][self._scans[name]]
 
@@ -159,8 +198,8 @@ def load(path: str | PathLike[str]) -> result.Result | Campaign:
             raise InputError(
                 f"{path} has no campaign.h5. A batch writes it as it ends: see `hpcblr status`."
             )
-        return Campaign(Folder(path).gathered)
-    kind = None
-    with suppress(OSError), h5py.File(path, "r", locking=False) as file:
-        kind = file.attrs.get("format")
-    return Campaign(path) if kind == campaign_file.FORMAT else result.load(path)
+        path = Folder(path).gathered
+    elif hdf5.format_of(path) != campaign_file.FORMAT:
+        return result.load(path)
+    refuse_if_outdated(path)
+    return Campaign(path)

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from hpcblr.base import InputError
+from hpcblr.campaign.key_units import check_unit
 from hpcblr.campaign.scans import plain
 from hpcblr.data import read_table
 from hpcblr.parameters import CATALOGUE
-from hpcblr.workflow.documents import anchored, parse_value
+from hpcblr.workflow.documents import anchored, names_files, parse_value
 
-JOB_UNITS = ("", "d", "day", "days", "deg", "km/s", "Angstrom", "AA", "Å", "light-day")
 _PARAMETERS = {name.lower(): name for name in CATALOGUE}
 FOOTERS = ("total", "totals", "sum", "mean", "average", "grand total")
 
@@ -31,17 +31,20 @@ class Row:
 
 def read_objects(
     objects: Any, folder: Path, carry: Collection[str], template: Mapping[str, Any]
-) -> list[Row]:
-    """From a file, an astropy table, a mapping of columns or a list of mappings."""
-    source = "objects"
+) -> tuple[list[Row], list[str]]:
+    """Rows and notes, from a file, an astropy table, a mapping of columns or a list of rows."""
+    source, notes = "objects", []
     if isinstance(objects, str | PathLike):
         path = folder / Path(objects).expanduser()
         source, folder, objects = str(path), path.parent, read_table(path)
         # A file called 0957 is no more a number than an object is.
         if numeric := [
-            c.name for c in objects.itercols() if _is_file(c.name.lower()) and c.dtype.kind == "f"
+            c.name
+            for c in objects.itercols()
+            if names_files(c.name.lower()) and c.dtype.kind == "f"
         ]:
             objects = read_table(path, text_columns=["name", *numeric])
+        notes = objects.meta["notes"]
     rows: list[Row] = []
     places: dict[str, str] = {}
     for place, cells in _records(objects, source, carry):
@@ -70,11 +73,7 @@ def read_objects(
         raise InputError(f"{source} lists no objects.")
     if len(rows) > 1 and (last := rows[-1].name).casefold().rstrip(":") in FOOTERS:
         raise InputError(f"{source}, {places[last]}: {last!r} is not an object. Remove the row.")
-    return rows
-
-
-def _is_file(key: str) -> bool:
-    return anchored({key: "x"}, Path())[key] != "x"
+    return rows, notes
 
 
 def _is_list(cell: str) -> bool:
@@ -105,12 +104,8 @@ def _records(objects: Any, source: str, carry: Collection[str]) -> Iterator[tupl
 
 
 def _check_unit(source: str, key: str, column: Any, carry: Collection[str]) -> None:
-    unit = str(getattr(column, "unit", None) or "").replace(" ", "")
-    if unit not in JOB_UNITS and _key(key, carry) not in carry and not key.endswith(".data"):
-        raise InputError(
-            f"{source}: {key} is in {unit}. Convert it to the units of a job file "
-            "(days, degrees, km/s, Å), or remove the unit if it is already right."
-        )
+    if (key := _key(key, carry)) not in carry:
+        check_unit(source, key, str(getattr(column, "unit", None) or ""))
 
 
 def _key(heading: str, carry: Collection[str]) -> str:
@@ -157,7 +152,7 @@ def _row(
             continue
         table, _, last = key.rpartition(".")
         if cell is not None:
-            is_toml = isinstance(cell, str) and (not _is_file(key) or _is_list(cell))
+            is_toml = isinstance(cell, str) and (not names_files(key) or _is_list(cell))
             overrides[key] = parse_value(cell) if is_toml else cell
         # The template's would be another object's.
         elif key == "redshift" or (last == "file" and "file" in template.get(table, {})):

@@ -18,10 +18,12 @@ from hpcblr.campaign.tasks import Block, Task, stamp
 from hpcblr.campaign.work import explain
 from hpcblr.parallel import Team
 from hpcblr.parallel.pool import Lost, Pool
-from hpcblr.workflow.documents import Document, anchored, overridden
+from hpcblr.workflow.documents import Document, anchored, overridden, value_at
 from hpcblr.workflow.job import EpochSelection, document_of, load_job
 
 MAX_TASKS = 200_000
+MAX_POINTS = 100_000_000
+"""Of all the scans that a campaign evaluates without fitting."""
 BLOCK_POINTS = 2048
 Epochs = dict[str, dict[str, Any]]
 """Overrides, by a label for each fit."""
@@ -47,15 +49,15 @@ class Plan:
             raise InputError(f"--set {min(both)}: the campaign scans that key. Change it there.")
         if spec.objects is None:
             name = self.overrides.get("name", self.template.get("name"))
-            self.rows = [Row(str(name or "job"), {}, {})]
+            self.rows, self.notes = [Row(str(name or "job"), {}, {})], list[str]()
         else:
-            self.rows = read_objects(spec.objects, folder, spec.carry, self.template)
+            self.rows, self.notes = read_objects(spec.objects, folder, spec.carry, self.template)
         vectorised = spec.parameter_axes if spec.evaluate else {}
         self.points = Scan(vectorised, spec.draws or 1)
         scan = Scan({k: a for k, a in spec.scan.items() if k not in vectorised}, spec.draws or 1)
         self.n_blocks = -(-self.points.size // BLOCK_POINTS)
         n_cases = scan.size * max(len(spec.variants), 1) * spec.seeds
-        _limit(len(self.rows) * max(len(spec.epochs), 1) * n_cases * self.n_blocks)
+        self._limit(len(self.rows) * max(len(spec.epochs), 1) * n_cases)
         self.cases = list(_cases(spec, scan, folder))
 
     def tasks(self, pool: Pool, cache: Path | None = None) -> list[Task]:
@@ -72,9 +74,7 @@ class Plan:
             choices = self._choose(pool, dict(zip(keys, documents, strict=True)), cache)
             if len(choices) < len(set(keys)):
                 return []
-        _limit(
-            sum(len(c) if isinstance(c := choices[k], dict) else 1 for k in keys) * self.n_blocks
-        )
+        self._limit(sum(len(c) if isinstance(c := choices[k], dict) else 1 for k in keys))
         tasks = [
             task
             for (row, case), key in zip(pairs, keys, strict=True)
@@ -82,6 +82,18 @@ class Plan:
         ]
         refuse_repeats([task.name for task in tasks])
         return tasks
+
+    def _limit(self, n_jobs: int) -> None:
+        if (n_points := n_jobs * self.points.size) > MAX_POINTS and self.campaign.evaluate:
+            raise InputError(
+                f"The campaign evaluates {n_points:,} points, and the limit is {MAX_POINTS:,}. "
+                "Split it, or use fewer."
+            )
+        if (n_tasks := n_jobs * self.n_blocks) > MAX_TASKS:
+            raise InputError(
+                f"The campaign has {n_tasks:,} tasks, and the limit is {MAX_TASKS:,}. Split it or, "
+                "to scan a model without fitting, use `evaluate`."
+            )
 
     def _observations(self, row: Row, case: _Case) -> list[Mapping[str, Any]]:
         """The template and what overrides it, less those keys that cannot bear on the epochs."""
@@ -113,10 +125,19 @@ class Plan:
             columns |= row.columns | case.columns
             try:
                 changes = row.overrides | case.overrides | self.overrides | chosen
-                task = Task(name, overridden(self.template, changes), columns, fault)
+                job = overridden(self.template, changes)
+                fitted = {} if row.fault else self._replaced(row, case, job)
+                task = Task(name, job, columns | fitted, fault)
             except InputError as error:
                 task = Task(name, {}, columns, str(error))
             yield from self._blocks(task) if self.campaign.evaluate else [task]
+
+    def _replaced(self, row: Row, case: _Case, job: Document) -> Document:
+        """What the job holds in place of a cell that is empty, or that something overrides."""
+        asked = row.overrides | {k: v for k, v in case.overrides.items() if k in case.columns}
+        keys = [*(key for key in row.columns if key not in self.campaign.carry), *asked]
+        found = {key: value_at(job, key) for key in keys if not key.endswith(".data")}
+        return {key: value for key, value in found.items() if value is not asked.get(key)}
 
     def _blocks(self, task: Task) -> Iterator[Task]:
         spec = self.campaign
@@ -161,14 +182,6 @@ def _epochs(_: Team, order: tuple[Any, Sequence[EpochSelection]]) -> Epochs | st
     except Exception as error:
         return explain(error)
     return found or "epochs: the selection matches no epoch"
-
-
-def _limit(n_tasks: int) -> None:
-    if n_tasks > MAX_TASKS:
-        raise InputError(
-            f"The campaign has {n_tasks:,} tasks, and the limit is {MAX_TASKS:,}. Split it or, "
-            "to scan a model without fitting, use `evaluate`."
-        )
 
 
 def refuse_repeats(names: Sequence[str]) -> None:

@@ -11,9 +11,10 @@ from typing import Any
 import h5py
 import numpy as np
 
+from hpcblr.analysis.caveats import listed
 from hpcblr.analysis.measured import MEASURED
 from hpcblr.analysis.members import Member
-from hpcblr.analysis.population import TRENDS, Population, describe, listed
+from hpcblr.analysis.population import TRENDS, Population, describe
 from hpcblr.analysis.published import Intervals, canonical, read_published
 from hpcblr.analysis.result import Result
 from hpcblr.analysis.virial import FACTORS
@@ -23,6 +24,7 @@ from hpcblr.campaign.load import Campaign
 from hpcblr.data.cells import Origin
 from hpcblr.parallel import Team
 from hpcblr.parameters import CATALOGUE
+from hpcblr.store.hdf5 import format_of
 
 INGREDIENTS = ("log_mass", "log_l5100", *FACTORS.values())
 """What virial factors and Eddington ratios are derived from."""
@@ -46,11 +48,11 @@ def population(
     covariates of trends, and `select` picks a campaign's tasks by their columns. An object with
     several fits is refused unless `repeats`, which counts each as an object.
     """
-    if seed < 0 or not (max_dispersion is None or 0 < max_dispersion < np.inf):
-        raise InputError("--seed must not be negative, and --max-dispersion must be positive.")
+    if seed < 0:
+        raise InputError(f"The seed is {seed}, and must not be negative.")
     fits = [source for source in sources if _is_fit(source)]
-    tables = [part for s in sources if not _is_fit(s) for part in read_published(s)]
     entries, notes = usable(selected(entries_of(fits), select or {}))
+    tables = [part for s in sources if not _is_fit(s) for part in read_published(s, notes)]
     if not repeats:
         _refuse_repeats(entries)
     names, covariates = _names(parameters), None if against is None else _names(against)
@@ -90,11 +92,8 @@ def _is_fit(source: Any) -> bool:
         return isinstance(source, Result | Campaign)
     if not h5py.is_hdf5(source):
         return Path(source).is_dir()
-    try:
-        with h5py.File(source, "r", locking=False) as file:
-            return str(file.attrs.get("format")).startswith("hpcblr")
-    except OSError:
-        return True  # Its reader names the damage.
+    kind = format_of(Path(source))
+    return kind is None or kind.startswith("hpcblr")  # The reader of fits names any damage.
 
 
 def usable(entries: Sequence[Entry]) -> tuple[list[Entry], list[str]]:
@@ -129,7 +128,7 @@ def _member(_: Team, order: tuple[Entry, Collection[str]]) -> Member:
 
 def trimmed(member: Member, wanted: Collection[str]) -> Member:
     """Thousands of objects would not fit in memory with all their parameters."""
-    needed = {*wanted, "log_luminosity", "log_rsvp", "varsigma", "mu", "r_0"}
+    needed = {*wanted, "log_bolometric", "log_rsvp", "varsigma", "mu", "r_0"}
     return replace(member, samples={n: v for n, v in member.samples.items() if n in needed})
 
 

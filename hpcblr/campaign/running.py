@@ -2,18 +2,23 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from hpcblr.base import InputError
+from hpcblr.campaign.earlier import adopt_plan
 from hpcblr.campaign.folder import KILLED, Ending, Folder, Status
-from hpcblr.campaign.gather import gather
+from hpcblr.campaign.gather import DamagedTasks, gather
 from hpcblr.campaign.tasks import Task
-from hpcblr.campaign.work import Assessment, Assignment, assess, perform
+from hpcblr.campaign.work import Assessment, Assignment, assess, is_damaged, perform
 from hpcblr.parallel import signals
 from hpcblr.parallel.pool import Lost, Pool
 from hpcblr.store.claim import claim
 
 Report = Callable[[str], None]
+MOST_GATHERINGS = 3
+"""Gathering may find a damaged result, and that task is then run again."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +48,9 @@ def run_tasks(
         tasks = plan()
         if pool.stopping() and not tasks:
             return Status(folder.path, [], pool.stopping())
-        folder.write_plan({task.name: task.stamp for task in tasks})
+        adopt_plan(folder, {task.name: task.stamp for task in tasks}, options.overwrite)
         mine = tasks[index::n_parts]
-        failures = _Batch(pool, folder, options).run(mine)
-        # Of the parts of an array, the last to end does the gathering.
-        due = n_parts == 1 or folder.status().settled
-        gathered = not due or (not signals.received() and gather(folder, tasks))
+        failures, gathered = _run_and_gather(pool, folder, tasks, options)
         status = folder.status([(task.name, task.stamp) for task in mine])
     # A full disk may have kept a failure out of the folder.
     status.tasks[:] = [
@@ -58,7 +60,39 @@ def run_tasks(
     return status if gathered and status.settled else replace(status, interrupted=pool.stopping())
 
 
+def _run_and_gather(
+    pool: Pool, folder: Folder, tasks: Sequence[Task], options: Options
+) -> tuple[dict[str, str], bool]:
+    """Why each failure failed, and whether campaign.h5 is as this part should leave it."""
+    index, n_parts = options.part
+    due = tasks[index::n_parts]
+    for _ in range(MOST_GATHERINGS):
+        failures = _Batch(pool, folder, options).run(due)
+        # Of the parts of an array, the last to end does the gathering.
+        if n_parts > 1 and not folder.status().settled:
+            return failures, True
+        if signals.received():
+            return failures, False
+        with suppress(DamagedTasks):
+            return failures, gather(folder, tasks, options.overwrite, options.report)
+        due = tasks
+    raise OSError(f"Results in {folder.tasks} are damaged as they are written. Check the disk.")
+
+
 def assess_all(pool: Pool, tasks: Sequence[Task]) -> list[Assessment]:
+    """Read and check each task. One block of a scan stands for all of them."""
+    groups = [task.block.group if task.block else task.name for task in tasks]
+    chosen = dict(zip(groups, tasks, strict=True))
+    found = dict(zip(chosen, _assess_each(pool, list(chosen.values())), strict=True))
+    return [
+        replace(found[group], calls=task.block.stop - task.block.start)
+        if task.block and found[group].calls
+        else found[group]
+        for task, group in zip(tasks, groups, strict=True)
+    ]
+
+
+def _assess_each(pool: Pool, tasks: Sequence[Task]) -> list[Assessment]:
     size = min(len(tasks) // (4 * pool.size) + 1, 100)
     found = [Assessment()] * len(tasks)
 
@@ -79,6 +113,7 @@ class _Batch:
     def run(self, tasks: Sequence[Task]) -> dict[str, str]:
         """Returns why each failure failed, by its name."""
         options = self.options
+        self._set_aside_damaged(tasks)
         before = self.folder.status([(task.name, task.stamp) for task in tasks]).tasks
         killed = {status.name for status in before if status.stopped == KILLED}
         missing = [task for task, status in zip(tasks, before, strict=True) if not status.final]
@@ -110,6 +145,28 @@ class _Batch:
         settings = self.folder, options.overwrite, options.checkpoint_every
         self.pool.each(perform, [Assignment(task, *settings) for task in queue], done)
         return self.failures
+
+    def _set_aside_damaged(self, tasks: Sequence[Task]) -> None:
+        """Reads each result that will be continued, or that has changed since it was finished."""
+        folder = self.folder
+        statuses = folder.status([(task.name, task.stamp) for task in tasks]).tasks
+        suspects = [
+            task
+            for task, status in zip(tasks, statuses, strict=True)
+            if status.state != "running"
+            and (folder.was_changed(task.name) if status.final else Path(status.result).exists())
+        ]
+        finished = {status.name for status in statuses if status.final}
+
+        def done(index: int, damaged: bool | Lost) -> None:
+            name = suspects[index].name
+            if damaged is True:
+                self.options.report(folder.set_aside(name))
+            elif damaged is False and name in finished:
+                folder.vouch_for(name)
+
+        orders = [(folder.result(task.name), task.block is not None) for task in suspects]
+        self.pool.each(is_damaged, orders, done)
 
     def _validate(self, tasks: Sequence[Task]) -> dict[str, float]:
         """Records the bad tasks, and returns the cost of each of the others."""

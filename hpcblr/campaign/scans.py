@@ -97,6 +97,17 @@ class Scan:
                 )
         return columns
 
+    def extremes(self) -> dict[str, Floats]:
+        """The two ends of each axis of numbers. Draws keep about half a step inside theirs."""
+        ends = {}
+        for key, axis in self.axes.items():
+            if isinstance(axis, Span):
+                margin = 0 if axis.count else 0.5 / self.draws
+                ends[key] = axis.at(np.array([margin, 1 - margin]))
+            else:
+                ends[key] = np.array([min(axis), max(axis)], float)
+        return ends
+
     def points(self) -> list[dict[str, Any]]:
         columns = {
             key: values if isinstance(values, list) else [plain(float(f"{v:.12g}")) for v in values]

@@ -1,55 +1,61 @@
 """The summary table, built a row at a time: one for each task."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from hpcblr.analysis.adequacy import complaints, tabulated
+from hpcblr.analysis import caveats
+from hpcblr.analysis.adequacy import complaints
 from hpcblr.analysis.summary import QUANTILES, Summary
 from hpcblr.base import Labelled
-from hpcblr.campaign.folder import TaskStatus
 
 NUMBERS = ("temperature", "log_evidence", "log_evidence_error", "ess", "cpu_seconds")
+BLANK_ROW: dict[str, Any] = {
+    **dict.fromkeys(("name", "state", "reason", "method"), ""),
+    **dict.fromkeys(("converged", "adequate"), False),
+    **dict.fromkeys(("fit_grade", "fit_checks"), ""),
+    "n_modes": 0,
+    **dict.fromkeys(NUMBERS, np.nan),
+    **dict.fromkeys(("failed_checks", "flags", "remarks", "notes"), ""),
+}
+"""The columns that every table has, as a task with no fit fills them."""
+ENDINGS = (*QUANTILES, "lower_limit", "upper_limit")
+"""Of the names of a parameter's columns. It has those for limits only if some fit needs them."""
+
+
+def result_columns(columns: Sequence[str]) -> set[str]:
+    """Those of a table's columns that come from the fits, and not from the campaign's own files."""
+    fitted = {key.removesuffix("_median") for key in columns if key.endswith("_median")}
+    return {*BLANK_ROW, *(f"{name}_{ending}" for name in fitted for ending in ENDINGS)}
 
 
 class TableBuilder:
     def __init__(self, given: Sequence[Mapping[str, Any]]) -> None:
         """`given` has each task's own columns."""
-        self.given, self.size = given, len(given)
-        self.columns = {
-            **{key: self._filled("", object) for key in ("name", "state", "reason", "method")},
-            "converged": self._filled(False, bool),
-            "adequate": self._filled(False, bool),
-            **{key: self._filled("", object) for key in ("fit_grade", "fit_checks")},
-            "n_modes": self._filled(0, int),
-            **{key: self._filled(np.nan, float) for key in NUMBERS},
-        }
+        self.given = given
+        self.columns = {key: self._filled(blank) for key, blank in BLANK_ROW.items()}
 
-    def _filled(self, value: Any, kind: type, unit: str = "") -> Labelled:
-        return Labelled(np.full(self.size, value, kind), unit)
+    def _filled(self, blank: Any, unit: str = "") -> Labelled:
+        kind = object if isinstance(blank, str) else type(blank)
+        return Labelled(np.full(len(self.given), blank, kind), unit)
 
-    def add(self, row: int, task: TaskStatus, summary: Summary | None) -> None:
-        reason = task.error or task.stopped or ""
-        cells: dict[str, Any] = {"name": task.name, "state": task.state, "reason": _text(reason)}
-        if summary is not None:
-            cells |= {key: summary.get(key) for key in ("method", "converged", *NUMBERS)}
-            cells["n_modes"] = len(summary["modes"])
-            cells["adequate"] = bool(summary.get("adequate"))
-            cells["fit_grade"] = summary.get("fit_grade") or ""
-            cells["fit_checks"] = "; ".join(complaints(summary))
-            if "mass_relation" in summary:
-                if "mass_relation" not in self.columns:
-                    self.columns["mass_relation"] = self._filled("", object)
-                cells["mass_relation"] = _text(summary["mass_relation"])
-            for name, entry in summary["parameters"].items():
-                for quantile in QUANTILES:
-                    if (key := f"{name}_{quantile}") not in self.columns:
-                        self.columns[key] = self._filled(np.nan, float, entry["unit"])
-                    cells[key] = tabulated(entry)[quantile]
-        for key, value in cells.items():
-            self.columns[key].values[row] = np.nan if value is None else value
+    def add(self, row: int, name: str, state: str, reason: str, summary: Summary | None) -> None:
+        cells = {"name": name, "state": state, "reason": reason}
+        for key, cell in (cells | (_verdicts(summary) if summary else {})).items():
+            if key not in self.columns:
+                self.columns[key] = self._filled("")
+            if cell is not None:
+                self.columns[key].values[row] = _text(cell) if isinstance(cell, str) else cell
+        for parameter, entry in summary["parameters"].items() if summary else ():
+            for ending, number in caveats.tabulated(entry).items():
+                key = f"{parameter}_{ending}"
+                if key not in self.columns and (ending in QUANTILES or number is not None):
+                    self.columns[key] = self._filled(np.nan, entry["unit"])
+                if number is not None:
+                    self.columns[key].values[row] = number
 
     def finish(self) -> dict[str, Labelled]:
         """A task's own column that has the name of a result, such as temperature, is `input.*`."""
@@ -61,6 +67,31 @@ class TableBuilder:
             for key in keys
         }
         return {"name": self.columns["name"]} | given | self.columns
+
+
+def records_of(columns: Mapping[str, Labelled]) -> list[dict[str, Any]]:
+    """A table's rows, with None for a missing number."""
+    rows = zip(*(column.values.tolist() for column in columns.values()), strict=True)
+    return [
+        {
+            key: None if isinstance(cell, float) and not math.isfinite(cell) else cell
+            for key, cell in zip(columns, row, strict=True)
+        }
+        for row in rows
+    ]
+
+
+def _verdicts(summary: Summary) -> dict[str, Any]:
+    """A fit's cells, apart from those of its parameters."""
+    copied = ("method", "converged", "adequate", "fit_grade", *NUMBERS, "mass_relation")
+    return {key: summary[key] for key in copied if key in summary} | {
+        "n_modes": len(summary["modes"]),
+        "fit_checks": "; ".join(complaints(summary)),
+        "failed_checks": "; ".join(caveats.failed_checks(summary)),
+        "flags": "; ".join(caveats.flags(summary["parameters"])),
+        "remarks": " ".join(caveats.remarks(summary)),
+        "notes": " ".join(summary["notes"]),
+    }
 
 
 def _column(cells: list[Any]) -> Labelled:

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from hpcblr.base import InputError
 from hpcblr.campaign.names import digest
 from hpcblr.campaign.scans import Scan
-from hpcblr.data import read_table
+from hpcblr.workflow.documents import listed_files
 from hpcblr.workflow.job import Job, load_job
 
 Quantity = Literal["likelihood", "model"]
@@ -74,7 +74,7 @@ def _described(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {
             str(key): _described(
-                _with_listed(item) if str(key).endswith("list_file") and item else item
+                [item, *listed_files(item)] if str(key).endswith("list_file") and item else item
             )
             for key, item in value.items()
         }
@@ -89,13 +89,3 @@ def _described(value: Any) -> Any:
     if isinstance(value, str | int | float | None):
         return value
     return hashlib.sha256(pickle.dumps(value)).hexdigest()
-
-
-def _with_listed(listing: Any) -> list[Any]:
-    """A list of files, and every path that it may name. Validation reports one that is bad."""
-    try:
-        table = read_table(listing, text_columns=("file",))
-    except (InputError, TypeError):
-        return [listing]
-    texts = [cell for column in table.itercols() if column.dtype.kind == "U" for cell in column]
-    return [listing, *(Path(listing).parent / str(text) for text in [*table.colnames, *texts])]

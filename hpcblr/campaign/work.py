@@ -13,7 +13,9 @@ from hpcblr.campaign.tasks import Block, Task, stamp
 from hpcblr.methods.problem import Problem
 from hpcblr.parallel import Team, signals
 from hpcblr.parallel.signals import Halted
+from hpcblr.store import campaign_file
 from hpcblr.store.claim import claim
+from hpcblr.store.hdf5 import Damaged
 from hpcblr.workflow.fitting import fit_job
 from hpcblr.workflow.job import Job
 from hpcblr.workflow.run import Control
@@ -72,10 +74,17 @@ def _calls(job: Job, problem: Problem, block: Block | None) -> float:
         # Building the levels costs about as much as 200 effective samples.
         samples = job.sampler.target_ess + 200
         return min(CALLS_PER_SAMPLE * samples * problem.layout.n_saved, job.sampler.max_calls)
-    points = evaluation.points_of(block, block.start, block.stop)
-    ends = {name: column[[column.argmin(), column.argmax()]] for name, column in points.items()}
-    evaluation.evaluate(problem, block, ends)
+    evaluation.evaluate(problem, block, evaluation.extremes_of(block))
     return block.stop - block.start
+
+
+def is_damaged(_: Team, order: tuple[Path, bool]) -> bool:
+    """For a task's file, and whether that is a block of a scan."""
+    try:
+        campaign_file.verify(*order)
+    except InputError as error:
+        return isinstance(error, Damaged)
+    return False
 
 
 @dataclass(frozen=True)

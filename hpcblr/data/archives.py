@@ -16,7 +16,7 @@ from hpcblr.base import InputError
 from hpcblr.data.arrays import columns_of
 from hpcblr.data.binary import choose_table
 from hpcblr.data.cells import BLOCK, Cells, Column, Origin
-from hpcblr.data.layout import Expected
+from hpcblr.data.layout import Expected, Layout, notes_on_comments
 
 Reader = Callable[[Path, list[str]], Cells]
 
@@ -84,7 +84,13 @@ def _numbers_of_rows(lines: list[str], comment: str = "#") -> list[int]:
 
 
 def _read_ecsv(path: Path, lines: list[str]) -> Cells:
-    return _parsed(path, lines, "ECSV", _numbers_of_rows(lines))
+    numbers = _numbers_of_rows(lines)
+    cells = _parsed(path, lines, "ECSV", numbers)
+    # Astropy writes a name that starts with # as it is, and then reads its row as a comment.
+    names = [column.name for column in cells.columns]
+    layout = Layout("," if "," in lines[numbers[0] - 1] else None, numbers[0] + 1, names, [])
+    hashed = (line if line.startswith("#") else "" for line in lines)
+    return replace(cells, notes=notes_on_comments(str(path), hashed, layout))
 
 
 def _read_cds(path: Path, lines: list[str]) -> Cells:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from hpcblr.data.cells import Cells, Column, Origin
 from hpcblr.data.layout import Expected
 from hpcblr.data.limits import MAX_BYTES, check_size
 from hpcblr.data.ogip import seconds_in, time_zero
+
+if TYPE_CHECKING:
+    import h5py
 
 _SDSS = {"VACUUM": True, "BUNIT": "1e-17 erg/s/cm2/Angstrom"}
 """What holds for every SDSS spectrum, even if its header has been trimmed."""
@@ -71,12 +74,22 @@ def _good_times(hdus: Any, header: Mapping[str, Any], name: str) -> Floats | Non
     return np.c_[hdu.data["START"], hdu.data["STOP"]].astype(float) * unit + time_zero(own, name)
 
 
+def open_hdf5(path: Path) -> "h5py.File":
+    """For reading, without locks, and whether or not this process has it open in another way.
+
+    HDF5 refuses a second opening with other flags, unless that goes through another driver.
+    """
+    import h5py
+
+    return h5py.File(path, "r", driver="stdio", locking=False)
+
+
 def read_hdf5(path: Path, expected: Expected, wanted: str | None) -> Cells:
     """A table is a compound data set, as astropy writes it, or a group of arrays."""
     import h5py
     from astropy.table import Table
 
-    with h5py.File(path, "r", locking=False) as file:
+    with open_hdf5(path) as file:
         tables: dict[str, list[str]] = {}
 
         def visit(name: str, item: Any) -> None:

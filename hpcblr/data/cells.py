@@ -67,6 +67,8 @@ class Cells:
     """What the file says of each row outside its columns, such as the block that it is in."""
     good_times: Floats | None = None
     """(intervals, 2): a FITS file's GTI, in seconds from its reference date."""
+    notes: list[str] = field(default_factory=list)
+    """On lines that were left out, and might have been rows."""
 
     def named(self, name: str) -> Column | None:
         """The column or extra with this name, in any letter case."""

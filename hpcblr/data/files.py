@@ -61,7 +61,8 @@ def read_cells(
 
 
 def read_table(path: Path | str, *, text_columns: Collection[str] = ("name",)) -> "Table":
-    """Read any table. `meta["lines"]` holds each row's line number, for a text file.
+    """Read any table. `meta["lines"]` holds each row's line number, for a text file, and
+    `meta["notes"]` names any comments that look like rows.
 
     Columns of numbers become floats and the others strings; empty cells are masked. Those named
     in `text_columns`, in any letter case, stay strings, so that an object called 0957 keeps its
@@ -70,9 +71,9 @@ def read_table(path: Path | str, *, text_columns: Collection[str] = ("name",)) -
     from astropy.table import MaskedColumn, Table
 
     verbatim = {name.casefold() for name in text_columns}
-    expected = Expected(lambda name: name.casefold() in verbatim, in_comment=1)
+    expected = Expected(lambda name: name.casefold() in verbatim, in_comment=1, named_rows=True)
     cells = read_cells(Path(path), expected, as_text=True)
-    table = Table(meta={"lines": cells.origin.lines})
+    table = Table(meta={"lines": cells.origin.lines, "notes": cells.notes})
     for index, column in enumerate(cells.columns, 1):
         name, values = column.name or f"col{index}", column.values
         if name in table.colnames:

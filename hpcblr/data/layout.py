@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 _SAMPLE = 60
 _COMMENT = re.compile(rf'\s*"?(?!{SPREADSHEET_ERROR})[#%!]+')
+_QUOTED_NAME = re.compile(r'\s*"[#%!][^"]*"[\s,;]+[^\s,;]')
+_LIKE_A_NAME = re.compile(r"\s*[#%!][^\s#%!]")
 _TRAILING_COMMENT = re.compile(rf"\s(?!{SPREADSHEET_ERROR}|#\d)#.*")
 _FILLER = ' \t\n,;"-=`\xa0'
 _BRACKETED = r"\([^)]*\)|\[[^\]]*\]"
@@ -29,6 +31,8 @@ class Layout:
     names: list[str]
     """Empty without a header."""
     units: list[str]
+    named_rows: bool = False
+    """As in `Expected`."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Expected:
     """How many make a comment a header. Prose can hold "time" or "flux" by chance."""
     is_value: Callable[[str], bool] = lambda cell: False
     """Text that marks a row as data, in a table that may hold no numbers."""
+    named_rows: bool = False
+    """Whether a row may start with a name, which may start as a comment does."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +63,19 @@ class _Header:
         return self.fits, min(self.known, 2), not self.commented, self.known, position
 
 
-def content(lines: Iterable[str], first_line: int = 1) -> Iterator[tuple[int, str]]:
-    """Numbered lines without comments, blank rows and rules."""
+def content(
+    lines: Iterable[str], first_line: int = 1, named_rows: bool = False
+) -> Iterator[tuple[int, str]]:
+    """Numbered lines without comments, blank rows and rules.
+
+    With `named_rows`, a name in quotes is no comment, whatever it starts with.
+    """
     for line_number, line in enumerate(lines, 1):
         start = line.lstrip(_FILLER)
         if not start or line_number < first_line:
+            continue
+        if named_rows and _QUOTED_NAME.match(line):
+            yield line_number, line
             continue
         if start[0] in "#%!" and _COMMENT.match(line):
             continue
@@ -113,14 +127,32 @@ def find_layout(origin: str, lines: list[str], expected: Expected) -> Layout:
         )
     cells = header.cells + [""] * (width - len(header.cells))
     names, units = map(list, zip(*map(_name_and_unit, cells), strict=True))
-    below = [n for n in rows if n > header.line]
+    below, last = [n for n in rows if n > header.line], header.line
     # In a table of measurements, though not in a list of objects, a row of words holds units.
     if below and header.known > 1 and 2 * numeric > filled:
         row = rows[below[0]]
         if len(row) == width and not any(map(_is_number, row)):
             units = [own or cell.strip("()[]-") for own, cell in zip(units, row, strict=True)]
-            del below[0]
-    return Layout(separator, below[0] if below else end, names, units)
+            last = below[0]
+    return Layout(separator, last + 1, names, units, expected.named_rows)
+
+
+def notes_on_comments(origin: str, lines: Iterable[str], layout: Layout) -> list[str]:
+    """A note on the lines that may be comments, or rows whose names start with #, % or !."""
+    doubtful = [
+        f"{line_number} ({cells[0]!r})"
+        for line_number, line in enumerate(lines, 1)
+        if line_number >= layout.first_line
+        and _LIKE_A_NAME.match(line)
+        and len(cells := split(line, layout.separator)) == len(layout.names)
+    ]
+    if not doubtful:
+        return []
+    more = f" and {len(doubtful) - 5:,} more" if len(doubtful) > 5 else ""
+    return [
+        f"{origin}: left out as comments: line {', '.join(doubtful[:5])}{more}. If that is an "
+        "object's name, put it in double quotes."
+    ]
 
 
 def _is_data(row: list[str], numeric_columns: int) -> bool:

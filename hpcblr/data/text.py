@@ -15,7 +15,7 @@ from hpcblr.base import InputError, Ints
 from hpcblr.data.archives import archive_reader
 from hpcblr.data.blocks import has_blocks, with_block_times, with_block_titles
 from hpcblr.data.cells import Cells, Column, Origin, number
-from hpcblr.data.layout import Expected, Layout, content, find_layout, opening
+from hpcblr.data.layout import Expected, Layout, content, find_layout, notes_on_comments, opening
 from hpcblr.data.limits import check_size
 
 _NOT_TEXT = "is not UTF-8 text, FITS or HDF5. Save a workbook or other text as UTF-8 CSV."
@@ -32,8 +32,12 @@ def read_text(path: Path, expected: Expected, max_lines: int, as_text: bool) -> 
                 raise InputError(f"{path} {_NOT_TEXT}")
             if read_archive := archive_reader(lines):
                 return read_archive(path, lines + file.readlines())
-            cells = _read_plain(path, file, find_layout(str(path), lines, expected), as_text)
+            layout = find_layout(str(path), lines, expected)
+            cells = _read_plain(path, file, layout, as_text)
             file.seek(0)
+            if layout.named_rows:
+                cells = replace(cells, notes=notes_on_comments(str(path), file, layout))
+                file.seek(0)
             if has_blocks(lines):
                 return with_block_times(cells, file)
             return with_block_titles(cells, file)
@@ -71,7 +75,7 @@ def _parse(path: Path, file: TextIO, layout: Layout, dtype: type) -> tuple[NDArr
     lines = array("q")
 
     def rows() -> Iterator[str]:
-        for line_number, line in content(file, layout.first_line):
+        for line_number, line in content(file, layout.first_line, layout.named_rows):
             lines.append(line_number)
             if '"' in line:
                 if line.count('"') % 2:

@@ -20,6 +20,9 @@ _SPELLINGS = {
     r"hr|hours?": "h",
     r"years?|yrs": "yr",
     r"microns": "um",
+    r"degrees?|°": "deg",
+    r"radians?": "rad",
+    r"l(igh)?t[- ]?d(ays?)?": "light-day",
     r"km/s|kms|km/sec": "km/s",
 }
 _ERRORS = ("error", "lower_error")
@@ -28,6 +31,16 @@ _AS_GIVEN = ("flux", "mask", "ivar", "variance", "log_wavelength", "wdisp")
 
 def usual_spelling(unit: str) -> str:
     return next((to for usual, to in _SPELLINGS.items() if re.fullmatch(usual, unit.lower())), unit)
+
+
+def is_same_unit(given: str, wanted: str) -> bool:
+    """Whether two spellings mean one unit. A logarithm may be marked by "dex" alone."""
+    given = usual_spelling(given.strip())
+    if given == wanted or (wanted.startswith("dex") and given.lower() == "dex"):
+        return True
+    with suppress(ValueError, TypeError):
+        return bool(_parse(given) == _parse(wanted))
+    return False
 
 
 def scale(role: str, columns: dict[str, Column], origin: str) -> float:

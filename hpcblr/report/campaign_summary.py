@@ -1,29 +1,21 @@
 """A campaign's table for the terminal, or as JSON, CSV or LaTeX. Each row states its verdict."""
 
-import csv
-import io
 import json
-import math
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
-from hpcblr.analysis.adequacy import Grade, grade_word
-from hpcblr.analysis.summary import QUANTILES
+from hpcblr.analysis.adequacy import Grade
+from hpcblr.analysis.summary import Summary
 from hpcblr.campaign.load import Campaign
-from hpcblr.report.campaign_status import printable
-from hpcblr.report.numbers import interval, with_error
-from hpcblr.report.summary import HEADLINE, tex
-from hpcblr.report.text import inert
+from hpcblr.campaign.table import records_of
+from hpcblr.report import tables
+from hpcblr.report.fit_list import ListedFit, sheet_of
+from hpcblr.report.numbers import with_error
+from hpcblr.report.summary import HEADLINE
+from hpcblr.report.tables import Sheet
+from hpcblr.report.text import one_line, tex
 
-
-def _rows(campaign: Campaign) -> Iterator[dict[str, Any]]:
-    """With None for a missing number."""
-    for index in range(len(campaign.names)):
-        yield {
-            key: None if isinstance(cell, float) and not math.isfinite(cell) else cell
-            for key, cell in campaign.row(index).items()
-        }
+_UNGRADED = "Some fits are not graded here: their own summaries say if they are adequate."
 
 
 def _shown(campaign: Campaign) -> list[str]:
@@ -33,90 +25,66 @@ def _shown(campaign: Campaign) -> list[str]:
     return list(dict.fromkeys([*(n for n in HEADLINE if n in present), *present]))[: len(HEADLINE)]
 
 
-def _interval(row: dict[str, Any], name: str) -> tuple[str, str, str]:
-    entry = {quantile: row[f"{name}_{quantile}"] for quantile in QUANTILES}
-    return ("", "", "") if None in entry.values() else interval(entry)
+def _evidence(summary: Summary | None) -> dict[str, str]:
+    if summary is None or summary["log_evidence"] is None:
+        return {}
+    evidence = with_error(summary["log_evidence"], summary["log_evidence_error"])
+    return {"T": f"{summary['temperature']:g}", "ln Z": evidence}
 
 
-def _verdict(row: dict[str, Any]) -> str:
-    words = ["NOT CONVERGED" if row["state"] == "stopped" else row["state"]]
-    if word := grade_word(row.get("fit_grade")):
-        words.append(word)
-    if row["n_modes"] > 1 and row["state"] != "stopped":
-        words.append(f"{row['n_modes']} modes")
-    return ", ".join(words)
-
-
-def _relations(campaign: Campaign) -> list[str]:
-    """What the masses from variability are tied to, with each different statement once."""
-    column = campaign.columns.get("mass_relation")
-    return [] if column is None else [text for text in dict.fromkeys(column.values) if text]
+def _sheet(campaign: Campaign, with_evidence: bool) -> Sheet:
+    """The finished blocks of a scan get no rows."""
+    names, fits = _shown(campaign), []
+    states, grades, methods = (campaign.columns[k].values for k in ("state", "fit_grade", "method"))
+    for name, state, summary in zip(campaign.names, states, campaign.summaries(), strict=True):
+        if summary or state != "done":
+            word = "NOT CONVERGED" if state == "stopped" else state
+            extras = _evidence(summary) if with_evidence else {}
+            fits.append(ListedFit.of(name, word, summary, names, extras))
+    title = f"{campaign.path}: " + ", ".join(f"{n:,} {s}" for s, n in Counter(states).items())
+    if inadequate := sum(grades == Grade.INADEQUATE):
+        title += f"; {inadequate:,} NOT ADEQUATE"
+    sheet = sheet_of(title, "Task", fits, names)
+    ungraded = [_UNGRADED] if any((methods != "") & (grades == "")) else []
+    return replace(sheet, notes=[*campaign.notes, *ungraded, *sheet.notes])
 
 
 def as_text(campaign: Campaign) -> str:
-    states = Counter(campaign.columns["state"].values)
-    out = [f"{campaign.path}: " + ", ".join(f"{n:,} {state}" for state, n in states.items())]
-    if inadequate := sum(row.get("fit_grade") == Grade.INADEQUATE for row in _rows(campaign)):
-        out[0] += f"; {inadequate:,} NOT ADEQUATE"
-    names = _shown(campaign)
-    table = [["task", "state", *names, *["T", "ln Z"] * bool(names)]]
-    for row in _rows(campaign):
-        cells = [printable(row["name"]).replace("\n", " "), _verdict(row)]
-        for median, down, up in (_interval(row, name) for name in names):
-            cells.append(f"{median} −{down} +{up}" if up else median)
-        if row["log_evidence"] is not None:
-            evidence = with_error(row["log_evidence"], row["log_evidence_error"])
-            cells += [f"{row['temperature']:g}", evidence]
-        if not campaign.scans or row["state"] != "done":
-            table.append(cells + [""] * (len(table[0]) - len(cells)))
-    # By hand: rich takes a millisecond for each row.
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    if len(table) > 1:
-        out += ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
-    if (campaign.columns["n_modes"].values > 1).any():
-        out.append("A median over several modes may describe none: see that task's own summary.")
-    if any(row["method"] and not row.get("fit_grade") for row in _rows(campaign)):
-        out.append("Some fits are not graded here: their own summaries say if they are adequate.")
-    out += map(printable, _relations(campaign))
+    out = list(tables.aligned(_sheet(campaign, with_evidence=True)))
     for name in campaign.scans:
         scan = campaign.scan(name)
         size = len(next(iter(scan["points"].values())))
         held = " and ".join(key for key in ("log_likelihood", "model") if key in scan)
-        out.append(printable(f"{name}: {held} at {size:,} points in {', '.join(scan['points'])}"))
+        out.append(one_line(f"{name}: {held} at {size:,} points in {', '.join(scan['points'])}"))
     return "\n".join(out)
 
 
 def as_json(campaign: Campaign) -> str:
-    units = {key: column.unit for key, column in campaign.columns.items() if column.unit}
-    rows = list(_rows(campaign))
-    converged = all(row["state"] == "done" for row in rows)
-    grades = {row.get("fit_grade") for row in rows} - {"", None}
-    adequate = Grade.INADEQUATE not in grades if grades else None
-    return json.dumps({"converged": converged, "adequate": adequate, "units": units, "tasks": rows})
-
-
-def as_csv(campaign: Campaign) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(inert, campaign.columns))
-    writer.writerows(map(inert, row.values()) for row in _rows(campaign))
-    return text.getvalue().rstrip("\n")
-
-
-def as_latex(campaign: Campaign) -> str:
-    names = _shown(campaign)
-    rows = [["Task", "State", *map(tex, names)]]
-    for row in _rows(campaign):
-        cells = (_interval(row, name) for name in names)
-        numbers = (f"${m}_{{-{d}}}^{{+{u}}}$" if u else f"${m}$" * bool(m) for m, d, u in cells)
-        # The braces keep a leading [ or * from the \\ before it.
-        rows.append(["{" + tex(row["name"]) + "}", _verdict(row), *numbers])
-    head, *body = (" & ".join(row) + r" \\" for row in rows)
-    notes = [rf"\par {tex(text)}" for text in _relations(campaign)]
-    begin = rf"\begin{{tabular}}{{ll{'c' * len(names)}}}"
-    return "\n".join(
-        [begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", *notes]
+    rows = records_of(campaign.columns)
+    grades = {row["fit_grade"] for row in rows} - {""}
+    return json.dumps(
+        {
+            "converged": all(row["state"] == "done" for row in rows),
+            "adequate": Grade.INADEQUATE not in grades if grades else None,
+            "notes": campaign.notes,
+            "units": {key: column.unit for key, column in campaign.columns.items() if column.unit},
+            "tasks": rows,
+        }
     )
 
 
-FORMATS = {"table": as_text, "json": as_json, "csv": as_csv, "latex": as_latex}
+def as_csv(campaign: Campaign) -> str:
+    return tables.as_csv(records_of(campaign.columns))
+
+
+def as_ecsv(campaign: Campaign) -> str:
+    return tables.ecsv_of(campaign.table)
+
+
+def as_latex(campaign: Campaign) -> str:
+    """A bare tabular, for the user's own table environment, and then the notes."""
+    sheet = _sheet(campaign, with_evidence=False)
+    return "\n".join([*tables.tabular(sheet), *(rf"\par {tex(note)}" for note in sheet.notes)])
+
+
+FORMATS = {"table": as_text, "json": as_json, "csv": as_csv, "ecsv": as_ecsv, "latex": as_latex}

@@ -32,6 +32,7 @@ def terminal(check: Check) -> Iterator[RenderableType]:
     yield Text(f"{name}: ", "bold").append(*_VERDICTS[check.verdict])
     if check.is_campaign:
         yield from _tasks(check)
+        yield from (Text(f"  Note: {note}") for note in check.notes)
         if detail:
             yield Text(f"\nIn detail: {detail.name}", "bold")
     elif detail:
@@ -46,6 +47,7 @@ def as_json(check: Check) -> str:
     found: dict[str, Any] = {
         "verdict": check.verdict,
         "tasks": [asdict(task) for task in check.tasks],
+        "notes": check.notes,
         "cost": check.cost and asdict(check.cost),
     }
     if detail := check.detail:

@@ -1,14 +1,16 @@
 """Comparisons, scans in temperature and calibrations, for the terminal."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.text import Text
 
-from hpcblr.analysis.adequacy import complaints
+from hpcblr.analysis.caveats import by_mode, caveats, doubts
 from hpcblr.analysis.summary import Summary
-from hpcblr.report.numbers import interval, with_error
+from hpcblr.report.numbers import with_error
 from hpcblr.report.summary import HEADLINE, ordered, plain_table, verdict
+from hpcblr.report.tables import as_text
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _COVERAGE = ("in 68 %", "in 95 %", "bias", "rms", "±68 %", "worst")
@@ -23,17 +25,6 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Renderable
     return table
 
 
-def _cell(entry: Summary | None) -> str:
-    if entry is None:
-        return ""
-    median, down, up = interval(entry)
-    return f"{median} −{down} +{up}" if up else median
-
-
-def _weights(summary: Summary) -> str:
-    return ", ".join(f"{100 * mode['weight']:.0f} %" for mode in summary["modes"])
-
-
 def _ratio(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}"
 
@@ -46,39 +37,42 @@ def comparison(found: Summary) -> Iterator[RenderableType]:
             f"{result['label']}: {verdict(result)}, T = {result['temperature']:g}, "
             f"ln Z = {evidence}"
         )
-        yield from (Text(f"   {line}") for line in complaints(result))
-        if len(result["modes"]) > 1:
-            yield Text(f"   It has modes of {_weights(result)}, which the table takes together.")
-        yield from (Text(f"   {remark}") for remark in result.get("remarks", ()))
+        yield from (Text(f"   {line}") for line in caveats(result))
         if "log_bayes_factor" in result:
             factor = with_error(result["log_bayes_factor"], result["log_bayes_factor_error"])
             yield Text(f"   ln Bayes factor over 1: {factor}", "bold")
     if found["bayes_refused"]:
         yield Text(f"Bayes factors refused: {found['bayes_refused']}.", "bold")
     names = dict.fromkeys(n for result in results for n in ordered(result, result["parameters"]))
-    headings, rows = ["parameter"], [[name] for name in names]
+    headings, rows, flagged = ["parameter"], [[name] for name in names], defaultdict(list)
     for number, result in enumerate(results, 1):
-        headings += [str(number), "overlap", "width/1"][: 3 if number > 1 else 1]
-        for name, row in zip(names, rows, strict=True):
-            row.append(_cell(result["parameters"].get(name)))
-            if number > 1:
-                against = result["against_first"].get(name, {})
-                row += [_ratio(against.get(key)) for key in ("overlap", "width_ratio")]
-    yield _table(headings, rows)
+        for label, part in by_mode(result):
+            heading = f"{number}, {label}" if label else str(number)
+            headings += [heading, "overlap", "width/1"] if number > 1 else [heading]
+            for name, row in zip(names, rows, strict=True):
+                row.append(as_text(part["parameters"].get(name)))
+                if number > 1:
+                    against = part["against_first"].get(name, {})
+                    row += [_ratio(against.get(key)) for key in ("overlap", "width_ratio")]
+                if found_flags := doubts(part["parameters"].get(name, {})):
+                    flagged[name].append(f"{heading}: {found_flags}")
+    yield _table([*headings, "flags"], ([*row, "; ".join(flagged[row[0]])] for row in rows))
 
 
 def temperature_scan(summaries: Sequence[Summary]) -> Iterator[RenderableType]:
+    """A row for each mode at each temperature."""
     names = ordered(summaries[0], summaries[0]["parameters"])[: len(HEADLINE)]
     yield _table(
-        ["T", "ln Z", *names, "ESS", "modes", "verdict"],
+        ["T", "ln Z", *names, "ESS", "mode", "verdict"],
         (
             [
                 f"{summary['temperature']:.3g}",
                 with_error(summary["log_evidence"], summary["log_evidence_error"]),
-                *(_cell(summary["parameters"][name]) for name in names),
-                *(f"{summary['ess']:.0f}", _weights(summary), verdict(summary)),
+                *(as_text(part["parameters"][name]) for name in names),
+                *(f"{part['ess']:.0f}", label, verdict(summary)),
             ]
             for summary in summaries
+            for label, part in by_mode(summary)
         ),
     )
     yield from map(Text, summaries[0].get("remarks", ()))

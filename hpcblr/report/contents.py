@@ -3,27 +3,27 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from hpcblr.analysis import references
-from hpcblr.analysis.adequacy import complaints, grade_word
+from hpcblr.analysis.adequacy import complaints
+from hpcblr.analysis.caveats import failed_checks, listed
 from hpcblr.analysis.lags import Lags
-from hpcblr.analysis.population import Population, listed
+from hpcblr.analysis.population import Population
 from hpcblr.analysis.regression import Regression
 from hpcblr.analysis.sensitivity import Sensitivity
-from hpcblr.analysis.summary import QUANTILES, Summary
 from hpcblr.report import findings, summary
 from hpcblr.report.figures.view import View
 from hpcblr.report.gallery import Subject
+from hpcblr.report.index import of_index
 from hpcblr.report.numbers import with_error
 from hpcblr.report.page import Page
+from hpcblr.report.regression import of_regression
 from hpcblr.report.sensitivity import of_sensitivity, sensitivity_verdict
-from hpcblr.report.survey import Item, Survey
-from hpcblr.report.tables import Findings, Row, Sheet, record
+from hpcblr.report.survey import Survey
+from hpcblr.report.tables import Row, Sheet
 
 Tables = dict[str, Callable[[str], str]]
 """By name, a function from a format to the text."""
-INDEXED = ("log_mass", "tau_mean", "theta_i", "log_f_sigma", "log_rsvp")
 
 
 def contents(subject: Subject) -> tuple[Page, Tables]:
@@ -44,8 +44,7 @@ def contents(subject: Subject) -> tuple[Page, Tables]:
 
 def _of_fit(view: View) -> tuple[Page, Tables]:
     found, header = view.summary, view.plain.record.header
-    reasons = [f"{c['name']}: {c['detail']}" for c in found["checks"] if not c["passed"]]
-    reasons += complaints(found)
+    reasons = [*failed_checks(found), *complaints(found)]
     if found["modes"][1:]:
         reasons.append(summary.about_modes(found))
     if found["parameters"]:
@@ -116,13 +115,13 @@ def _of_population(found: Population) -> tuple[Page, Tables]:
         Row(m.name, [q["members"].get(m.name) for q in quantities.values()]) for m in found.members
     ]
     rest.append(Sheet("The objects, all modes together.", ["Object", *quantities], rows))
-    verdict, notes = f"{len(found.members):,} objects", first.notes
+    verdict, notes = f"{len(found.members):,} objects", found.summary["notes"]
     page = Page(
         "Population",
         verdict,
         not notes,
         notes,
-        [replace(first, notes=())],
+        [replace(first, notes=first.notes[len(notes) :])],
         rest,
         references.POPULATIONS,
     )
@@ -130,20 +129,15 @@ def _of_population(found: Population) -> tuple[Page, Tables]:
 
 
 def _of_regression(found: Regression) -> tuple[Page, Tables]:
-    about = found.summary
-    entries = {name: entry | {"unit": ""} for name, entry in about["parameters"].items()}
-    terms = "".join(
-        f" + slope_{c['name']} × ({c['name']} − {c['pivot']:g})" for c in about["covariates"]
-    )
+    about, tables = found.summary, of_regression(found.summary)
     verdict = "Converged" if found.converged else "NOT CONVERGED"
-    title = f"{about['response']} = intercept{terms}. {verdict}.".replace("− -", "+ ")
-    sheet = Sheet(title, ["Parameter", "Value"], [Row(name, [e]) for name, e in entries.items()])
-    tables = Findings(about, [sheet], [record(e, parameter=name) for name, e in entries.items()])
     reasons = [
         f"{about['objects']:,} objects, of which {about['limits']:,} are limits.",
         *about["notes"],
     ]
-    page = Page("Regression", verdict, found.converged, reasons, [sheet], (), references.REGRESSION)
+    page = Page(
+        "Regression", verdict, found.converged, reasons, tables.sheets, (), references.REGRESSION
+    )
     return page, {"regression": tables.text}
 
 
@@ -158,55 +152,9 @@ def _of_sensitivity(found: Sensitivity) -> tuple[Page, Tables]:
     return page, {"sensitivity": tables.text}
 
 
-def _state(item: Item) -> str:
-    state = {"done": "converged", "stopped": "NOT CONVERGED"}.get(
-        item.entry.state, item.entry.state.upper()
-    )
-    if not item.summary:
-        return "done" if item.entry.state == "done" else state
-    if word := grade_word(item.entry.grade):
-        state += f", {word}"
-    modes = len(item.summary["modes"])
-    return state + f", {modes} modes" * (modes > 1)
-
-
-def _bare(entry: Summary | None) -> Summary | None:
-    """Flags would not say which of a row's columns they belong to."""
-    return entry and entry | {"flags": []}
-
-
 def _of_survey(survey: Survey) -> tuple[Page, Tables]:
-    items, population = survey.items, survey.population
-    names = [name for name in INDEXED if survey.having(name)]
-    cells = [[_bare(item.value(name)) for name in names] for item in items]
-    rows = [
-        Row(i.entry.name, [_state(i), i.method, *row]) for i, row in zip(items, cells, strict=True)
-    ]
-    notes = []
-    if any(item.summary and item.summary["modes"][1:] for item in items):
-        notes.append("A median over several modes may describe none: see that fit's own page.")
-    if any(item.method == "single-epoch" for item in items):
-        notes.append("A single epoch's mass and lag follow its prior on the lag.")
-    relations = [(item.summary or {}).get("mass_relation") for item in items]
-    notes += [text for text in dict.fromkeys(relations) if text]
-    sheet = Sheet(
-        "The fits. Masses are in solar masses, lags in rest-frame days and angles in degrees.",
-        ["Fit", "State", "Method", *names],
-        rows,
-        notes,
-    )
-    records = [
-        {"name": item.entry.name, "state": _state(item), "method": item.method}
-        | {"adequate": (item.summary or {}).get("adequate")}
-        | ({"mass_relation": relation} if any(relations) else {})
-        | {
-            f"{name}_{key}": (entry or {}).get(key)
-            for name, entry in zip(names, row, strict=True)
-            for key in (*QUANTILES, "lower_limit", "upper_limit")
-        }
-        for item, row, relation in zip(items, cells, relations, strict=True)
-    ]
-    tables: Tables = {"fits": partial(Findings.text, Findings({"fits": records}, [sheet], records))}
+    items, population, index = survey.items, survey.population, of_index(survey)
+    tables: Tables = {"fits": index.text}
     unfinished = [item.entry for item in items if item.entry.state != "done"]
     counts = Counter(entry.state for entry in unfinished)
     verdict = f"{len(items) - len(unfinished):,} of {len(items):,} done"
@@ -218,13 +166,13 @@ def _of_survey(survey: Survey) -> tuple[Page, Tables]:
         reasons.append(f"The model does not describe the data of {listed(inadequate)}.")
     if unfinished or inadequate:
         reasons.append("Figures and populations use only the fits that converged and are adequate.")
-    reasons += survey.notes
+    reasons += [*survey.notes, *(note for source in survey.campaigns for note in source.notes)]
     headers = (item.member.header for item in items if item.member and item.member.header)
     cited = [paper for header in headers for paper in references.for_fit(header)]
-    sheets = [sheet]
+    sheets = list(index.sheets)
     if population:
         found = findings.of_population(population.summary)
-        sheets, tables["population"] = [sheet, *found.sheets], found.text
+        sheets, tables["population"] = [*sheets, *found.sheets], found.text
         cited += references.POPULATIONS
     cited += references.LAGS * bool(survey.virial_products())
     links = {item.entry.name: item.page for item in items if item.page}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from hpcblr.analysis.caveats import grouped
 from hpcblr.analysis.summary import Summary
 from hpcblr.report.tables import Findings, Row, Sheet, record
 from hpcblr.report.text import one_line
@@ -107,6 +108,8 @@ def _lag_records(summary: Summary) -> Iterator[dict[str, Any]]:
 def of_population(summary: Summary) -> Findings:
     quantities = summary["quantities"]
     keys = ("mean", "dispersion", "predictive")
+    own = summary["notes"]
+    notes = [*own, *(note for note in grouped(summary["caveats"]) if note not in own)]
     sheets = [
         Sheet(
             "The population. The predictive interval is that of one more object.",
@@ -120,7 +123,7 @@ def of_population(summary: Summary) -> Findings:
                 )
                 for name, part in quantities.items()
             ],
-            summary["notes"],
+            notes,
         )
     ]
     sheets += [
@@ -146,6 +149,7 @@ def of_population(summary: Summary) -> Findings:
     records = [
         record(entry, quantity=name, against=x, pivot=fit.get("pivot"), parameter=key)
         | {"mean": entry["mean"], "sd": entry["sd"], "objects": fit["objects"]}
+        | {"notes": one_line(" ".join(notes))}
         for name, part in quantities.items()
         for x, fit in {"": part, **part["trends"]}.items()
         for key, entry in fit["parameters"].items()

@@ -10,6 +10,7 @@ from hpcblr.base import SPEED_OF_LIGHT, InputError
 from hpcblr.campaign.check import Check
 from hpcblr.data import LightCurve, Spectra
 from hpcblr.store.atomic import replacing
+from hpcblr.store.outputs import check_output
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,12 +18,19 @@ if TYPE_CHECKING:
 
 _MAX_BARS = 3000
 """Past this, error bars are slow to draw and hide the points."""
+_TITLE = "The data as hpcblr check read them"
+"""In the metadata of the file, by which a later check knows it."""
 _TIME = "rest-frame days since the start"
 _VELOCITY = "velocity (km/s)"
 
 
-def quick_look(check: Check, path: str | PathLike[str] | None = None) -> "Figure":
-    """Light curves, profiles and the correlation. The suffix of `path` chooses the format."""
+def quick_look(
+    check: Check, path: str | PathLike[str] | None = None, *, overwrite: bool = False
+) -> "Figure":
+    """Light curves, profiles and the correlation. The suffix of `path` chooses the format.
+
+    It replaces an earlier such figure, and any other file only with `overwrite`.
+    """
     from matplotlib.figure import Figure
 
     if check.detail is None:
@@ -59,7 +67,7 @@ def quick_look(check: Check, path: str | PathLike[str] | None = None) -> "Figure
             axes["correlation"].legend(frameon=False)
         axes["correlation"].set(xlabel="rest-frame lag (d)", ylabel="correlation", ylim=(-1, 1))
     if path is not None:
-        _save(figure, Path(path))
+        _save(figure, Path(path), overwrite)
     return figure
 
 
@@ -107,12 +115,14 @@ def _changes(axes: "Axes", spectra: Spectra, start: float) -> None:
     axes.set_title("spectra less their mean (red is brighter)", fontsize="medium")
 
 
-def _save(figure: "Figure", path: Path) -> None:
+def _save(figure: "Figure", path: Path, overwrite: bool) -> None:
     kind = path.suffix[1:].lower()
     if kind not in ("png", "pdf", "svg"):
         raise InputError(f"{path}: end the figure's name in .png, .pdf or .svg.")
     try:
+        is_ours = path.is_file() and _TITLE.encode() in path.read_bytes()
+        check_output(path, overwrite=overwrite or is_ours)
         with replacing(path) as temporary:
-            figure.savefig(temporary, format=kind, dpi=120)
+            figure.savefig(temporary, format=kind, dpi=120, metadata={"Title": _TITLE})
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}") from None

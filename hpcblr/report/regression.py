@@ -1,7 +1,5 @@
-"""A regression as a table for the terminal or as CSV."""
+"""A regression as a table for the terminal or in the other formats."""
 
-import csv
-import io
 from collections.abc import Iterator
 
 from rich.box import SIMPLE_HEAD
@@ -11,6 +9,7 @@ from rich.text import Text
 
 from hpcblr.analysis.summary import Summary
 from hpcblr.report.numbers import interval
+from hpcblr.report.tables import Findings, Row, Sheet
 
 
 def equation(summary: Summary) -> str:
@@ -39,20 +38,16 @@ def terminal(summary: Summary) -> Iterator[RenderableType]:
     yield table
 
 
-def as_csv(summary: Summary) -> str:
-    text, fields = io.StringIO(), ["median", "lower", "upper", "ess"]
-    writer = csv.DictWriter(text, ["parameter", *fields, "pivot", "converged"], lineterminator="\n")
-    pivots = {
-        f"slope_{covariate['name']}": covariate["pivot"] for covariate in summary["covariates"]
-    }
-    writer.writeheader()
-    for name, entry in summary["parameters"].items():
-        writer.writerow(
-            {
-                "parameter": name,
-                "pivot": pivots.get(name),
-                "converged": summary["converged"],
-                **entry,
-            }
-        )
-    return text.getvalue().rstrip("\n")
+def of_regression(summary: Summary) -> Findings:
+    entries = {name: entry | {"unit": ""} for name, entry in summary["parameters"].items()}
+    title = f"{equation(summary)}. {'Converged' if summary['converged'] else 'NOT CONVERGED'}."
+    sheet = Sheet(title, ["Parameter", "Value"], [Row(name, [e]) for name, e in entries.items()])
+    pivots = {f"slope_{each['name']}": each["pivot"] for each in summary["covariates"]}
+    records = [
+        {"parameter": name}
+        | {key: entry[key] for key in ("median", "lower", "upper", "ess")}
+        | {"pivot": pivots.get(name), "converged": summary["converged"]}
+        | {"notes": " ".join(summary["notes"])}
+        for name, entry in entries.items()
+    ]
+    return Findings(summary, [sheet], records)

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hpcblr.analysis.adequacy import Grade, complaints, grade_word, is_withheld
+from hpcblr.analysis.adequacy import Grade, complaints, grade_word
+from hpcblr.analysis.caveats import by_mode
 from hpcblr.analysis.summary import Summary
+from hpcblr.report.fit_list import unflagged
 from hpcblr.report.numbers import decimals, interval
 from hpcblr.report.tables import Findings, Row, Sheet, record
 
@@ -36,12 +38,9 @@ def of_sensitivity(summary: Summary) -> Findings:
     """A row for each variant, and one for all of them."""
     variants, pooled = summary["variants"], summary["parameters"]
     names = list(pooled or {name: 0 for variant in variants for name in variant["parameters"]})
-    rows = [
-        Row(v["name"], [v["meaning"], *(_cell(v, name) for name in names), _state(v)])
-        for v in variants
-    ]
+    rows = [row for variant in variants for row in _rows(variant, names)]
     if pooled:
-        rows.append(Row(OVER_ALL, ["equal weights", *map(_bare, pooled.values()), ""]))
+        rows.append(Row(OVER_ALL, ["equal weights", *map(unflagged, pooled.values()), ""]))
     title = f"{summary['name']}: " if summary["name"] else ""
     notes = [
         *map("As given, {}.".format, complaints(summary)),
@@ -57,21 +56,20 @@ def of_sensitivity(summary: Summary) -> Findings:
     return Findings(summary, [sheet], list(_records(summary, names)))
 
 
-def _bare(entry: Summary) -> Summary:
-    """Other flags would not say which of a row's columns they belong to."""
-    return entry if is_withheld(entry) else entry | {"flags": []}
-
-
-def _cell(variant: Summary, name: str) -> Summary | None:
-    entry = variant["parameters"].get(name)
-    return entry and _bare(entry)
+def _rows(variant: Summary, names: list[str]) -> Iterator[Row]:
+    """One for the variant, or one for each of its modes."""
+    for index, (label, part) in enumerate(by_mode(variant)):
+        cells = [unflagged(part["parameters"].get(name)) for name in names]
+        name, meaning, state = (
+            ("", "", "") if index else (variant["name"], variant["meaning"], _state(variant))
+        )
+        yield Row(name, [meaning, *cells, ", ".join(filter(None, [state, label]))])
 
 
 def _state(variant: Summary) -> str:
     if variant["state"] != "done":
         return "NOT CONVERGED" if variant["state"] == "stopped" else variant["state"].upper()
-    grade = grade_word(variant["fit_grade"]) or "good"
-    return f"{grade}, {len(variant['modes'])} modes" if variant["modes"][1:] else grade
+    return grade_word(variant["fit_grade"]) or "good"
 
 
 def _remarks(variants: list[Summary]) -> Iterator[str]:

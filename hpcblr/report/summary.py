@@ -7,7 +7,8 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from hpcblr.analysis.adequacy import Grade, complaints, tabulated
+from hpcblr.analysis.adequacy import Grade, complaints
+from hpcblr.analysis.caveats import failed_checks, remarks, separate_modes, tabulated
 from hpcblr.analysis.summary import Summary
 from hpcblr.parameters import CATALOGUE
 from hpcblr.report import tables
@@ -70,17 +71,14 @@ def ordered(summary: Summary, parameters: Mapping[str, Any]) -> list[str]:
 
 def parts(summary: Summary) -> list[tuple[str, Summary]]:
     """Each mode if there are several, then the whole posterior."""
-    modes = summary["modes"] if len(summary["modes"]) > 1 else []
+    modes = separate_modes(summary)
     return [*((f"mode {i}", mode) for i, mode in enumerate(modes, 1)), ("all", summary)]
 
 
 def terminal(summary: Summary) -> Iterator[RenderableType]:
     title = Text(f"{summary['name']}: " if summary["name"] else "", "bold")
     yield title.append(verdict(summary), "green" if is_sound(summary) else "red")
-    for check in summary["checks"]:
-        if not check["passed"]:
-            yield Text(f"  {check['name']}: {check['detail']}")
-    yield from (Text(f"  {line}") for line in complaints(summary))
+    yield from (Text(f"  {line}") for line in (*failed_checks(summary), *complaints(summary)))
     if summary["parameters"]:
         evidence = with_error(summary["log_evidence"], summary["log_evidence_error"])
         yield Text(f"{likelihood_of(summary)}, ln Z = {evidence}")
@@ -146,7 +144,7 @@ def records(summary: Summary) -> list[dict[str, Any]]:
     def record(name: str, entry: Summary, label: str, part: Summary) -> dict[str, Any]:
         return {
             "parameter": name,
-            **{field: tabulated(entry).get(field) for field in fields},
+            **{field: (entry | tabulated(entry)).get(field) for field in fields},
             "flags": "; ".join(entry.get("flags", ())),
             "mode": label,
             "weight": part.get("weight", 1.0),
@@ -155,6 +153,7 @@ def records(summary: Summary) -> list[dict[str, Any]]:
             "remarks": " ".join(part.get("remarks", ())),
             **{key: summary[key] for key in ("likelihood", "adequate", "fit_grade")},
             "fit_checks": "; ".join(complaints(summary)),
+            "notes": " ".join(summary["notes"]),
         }
 
     rows = [
@@ -185,14 +184,9 @@ def sheet(summary: Summary) -> Sheet:
         rows.append(Row.of(name, [part["parameters"][name] for _, part in columns]))
     where = f", where {summary['where']['condition']}" if "where" in summary else ""
     title = f"{summary['name']}, {likelihood_of(summary)}{where}: {verdict(summary)}."
-    remarks = summary.get("remarks", [])
-    notes = [f"{label.capitalize()}: {m['where']}." for label, m in parts(summary)[:-1]]
-    for label, mode in parts(summary)[:-1]:
-        own = [remark for remark in mode.get("remarks", ()) if remark not in remarks]
-        notes += [f"{label.capitalize()}: {remark}" for remark in own]
-    notes += [f"Check of {line}." for line in complaints(summary)]
+    notes = [*(f"Check of {line}." for line in complaints(summary)), *remarks(summary)]
     headings = ["Parameter", *(label.capitalize() for label, _ in columns)]
-    return Sheet(title.strip(", "), headings, rows, [*notes, *remarks])
+    return Sheet(title.strip(", "), headings, rows, notes)
 
 
 def as_latex(summary: Summary) -> str:

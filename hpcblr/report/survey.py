@@ -53,10 +53,9 @@ class Item:
         if name not in self.member.samples:
             name = canonical(name)
         if name in self.member.samples:
-            parameter = self.member.parameter(name)
-            if name.startswith("priors."):
-                parameter = CATALOGUE.get(name.removeprefix("priors."), parameter)
-            return described(parameter, self.member.samples[name])
+            if name.startswith("priors.") and (parameter := CATALOGUE.get(name[len("priors.") :])):
+                return described(parameter, self.member.samples[name])
+            return self.member.described(name)
         if name not in ("log_evidence", "temperature") or self.summary[name] is None:
             return None
         middle, error = self.summary[name], self.summary.get(f"{name}_error") or 0

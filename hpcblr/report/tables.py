@@ -13,7 +13,8 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from hpcblr.analysis.adequacy import is_withheld, tabulated
+from hpcblr.analysis.adequacy import is_withheld
+from hpcblr.analysis.caveats import tabulated
 from hpcblr.analysis.summary import QUANTILES, Summary
 from hpcblr.report.numbers import WITHHELD, interval
 from hpcblr.report.text import inert, one_line, tex, unit_in_tex
@@ -21,6 +22,8 @@ from hpcblr.report.text import inert, one_line, tex, unit_in_tex
 Cell = Summary | str | None
 """An interval, as in a summary's `parameters`, or plain text."""
 ROWS_PER_PAGE = 36
+LONGEST_CAPTION = 2000
+"""Characters."""
 
 
 @dataclass(frozen=True)
@@ -58,13 +61,24 @@ def plain_table() -> Table:
     return Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
 
 
-def terminal(sheets: Sequence[Sheet]) -> Iterator[RenderableType]:
-    def text(cell: Cell) -> str:
-        if not isinstance(cell, dict):
-            return cell or ""
-        median, down, up = interval(cell)
-        return f"{median} −{down} +{up}" if up else median
+def as_text(cell: Cell) -> str:
+    if not isinstance(cell, dict):
+        return cell or ""
+    median, down, up = interval(cell)
+    return f"{median} −{down} +{up}" if up else median
 
+
+def aligned(sheet: Sheet) -> Iterator[str]:
+    """The lines of a long sheet of plain cells. Rich would take a millisecond for each row."""
+    rows = [[one_line(as_text(cell)) for cell in (row.name, *row.cells)] for row in sheet.rows]
+    rows = [list(sheet.headings), *rows] if rows else []
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    yield one_line(sheet.title)
+    yield from ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows)
+    yield from map(one_line, sheet.notes)
+
+
+def terminal(sheets: Sequence[Sheet]) -> Iterator[RenderableType]:
     for number, sheet in enumerate(sheets):
         yield Text("\n" * bool(number) + one_line(sheet.title), "bold")
         table, noted = plain_table(), any(flags(c) for row in sheet.rows for c in row.cells)
@@ -74,7 +88,7 @@ def terminal(sheets: Sequence[Sheet]) -> Iterator[RenderableType]:
             note = ", ".join(dict.fromkeys(filter(None, map(flags, row.cells))))
             cells = (
                 row.name,
-                *map(text, row.cells),
+                *map(as_text, row.cells),
                 *[row.unit] * sheet.has_units,
                 *[note] * noted,
             )
@@ -98,39 +112,52 @@ def _tex_cell(cell: Cell) -> str:
     return f"${median}_{{-{down}}}^{{+{up}}}{scale}$" if up else f"${median}{scale}$"
 
 
+def tabular(sheet: Sheet, rows: slice = slice(None)) -> list[str]:
+    """The lines of a LaTeX tabular, with these of the sheet's rows."""
+    units = sheet.has_units
+    head = [tex(text) for text in (sheet.headings[0], *["Unit"] * units, *sheet.headings[1:])]
+    body = [
+        # The braces keep a leading [ or * from the \\ before it.
+        [f"${row.label}$" if row.label else f"{{{tex(row.name)}}}"]
+        + [unit_in_tex(row.unit)] * units
+        + [_tex_cell(cell) for cell in row.cells]
+        for row in sheet.rows[rows]
+    ]
+    first, *rest = (" & ".join(cells) + r" \\" for cells in [head, *body])
+    return [
+        rf"\begin{{tabular}}{{{'l' * (1 + units)}{'c' * (len(sheet.headings) - 1)}}}",
+        *(r"\hline", first, r"\hline", *rest, r"\hline"),
+        r"\end{tabular}",
+    ]
+
+
 def as_latex(sheets: Sequence[Sheet]) -> str:
-    """A table environment for each sheet, or for each page of it. They need no package."""
+    """A table environment for each sheet, or for each page of it. They need no package.
+
+    Notes go into the caption or, if they are too long for that, into paragraphs after the table.
+    """
     lines = []
     for sheet in sheets:
-        units = sheet.has_units
-        head = [tex(text) for text in (sheet.headings[0], *["Unit"] * units, *sheet.headings[1:])]
-        body = [
-            # The braces keep a leading [ or * from the \\ before it.
-            [f"${row.label}$" if row.label else f"{{{tex(row.name)}}}"]
-            + [unit_in_tex(row.unit)] * units
-            + [_tex_cell(cell) for cell in row.cells]
-            for row in sheet.rows
-        ]
-        for start in range(0, max(len(body), 1), ROWS_PER_PAGE):
-            caption = " ".join([sheet.title, *(["(Continued.)"] if start else sheet.notes)])
-            first, *rest = (" & ".join(r) + r" \\" for r in [head, *body[start:][:ROWS_PER_PAGE]])
+        is_short = sum(map(len, sheet.notes)) <= LONGEST_CAPTION
+        in_caption, after = (sheet.notes, ()) if is_short else ((), sheet.notes)
+        for start in range(0, max(len(sheet.rows), 1), ROWS_PER_PAGE):
+            caption = " ".join([sheet.title, *(["(Continued.)"] if start else in_caption)])
             lines += [
                 *[r"\clearpage"] * bool(start),
                 r"\begin{table}",
                 rf"\caption{{{tex(caption)}}}",
                 r"\renewcommand{\arraystretch}{1.2}",
-                rf"\begin{{tabular}}{{{'l' * (1 + units)}{'c' * (len(sheet.headings) - 1)}}}",
-                *(r"\hline", first, r"\hline", *rest, r"\hline"),
-                r"\end{tabular}",
+                *tabular(sheet, slice(start, start + ROWS_PER_PAGE)),
                 r"\end{table}",
             ]
+        lines += [rf"\par {tex(note)}" for note in after]
     return "\n".join(lines)
 
 
 def record(entry: Summary, **keys: Any) -> dict[str, Any]:
     """A row of a CSV or ECSV file."""
-    numbers = {key: tabulated(entry)[key] for key in (*QUANTILES, "unit")}
-    return keys | numbers | {"flags": flags(entry)}
+    numbers = {key: tabulated(entry)[key] for key in QUANTILES}
+    return keys | numbers | {"unit": entry["unit"], "flags": flags(entry)}
 
 
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:

@@ -8,12 +8,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def target_of(path: Path) -> Path:
+    """Where a symbolic link leads, or else the path itself."""
+    return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a temporary path, which becomes `path` if the block ends well.
 
-    Each writer has its own, so even two at once cannot mix their bytes.
+    Each writer has its own, so even two at once cannot mix their bytes. A symbolic link is
+    written through.
     """
+    path = target_of(path)
     temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
         yield temporary

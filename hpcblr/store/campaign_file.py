@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -12,24 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpcblr.base import Labelled
-from hpcblr.store.atomic import replacing
-from hpcblr.store.result_file import opened, read_arrays, write_arrays
+from hpcblr.store import hdf5, result_file
+from hpcblr.store.hdf5 import read_arrays, write_arrays
 
 FORMAT, BLOCK_FORMAT = "hpcblr campaign", "hpcblr scan block"
-FORMAT_VERSION = 1
+VERSIONS = {FORMAT: 2, BLOCK_FORMAT: 1}
 COPY_VALUES = 2**22
 
 
-@contextmanager
-def creating(path: Path, kind: str) -> Iterator[h5py.File]:
-    # Writing through a Python file turns a full disk into a plain OSError.
-    with replacing(path) as temporary, temporary.open("w+b") as raw, h5py.File(raw, "w") as file:
-        file.attrs.update(format=kind, format_version=FORMAT_VERSION)
-        yield file
+def creating(path: Path, kind: str = FORMAT) -> AbstractContextManager[h5py.File]:
+    return hdf5.creating(path, kind, VERSIONS[kind])
 
 
-def reading(path: Path, kind: str = FORMAT) -> Any:
-    return opened(path, kind, FORMAT_VERSION)
+def reading(path: Path, kind: str = FORMAT) -> AbstractContextManager[h5py.File]:
+    return hdf5.opened(path, kind, VERSIONS[kind])
 
 
 def write_rows(group: h5py.Group, arrays: Mapping[str, Labelled], start: int, total: int) -> None:
@@ -39,7 +35,8 @@ def write_rows(group: h5py.Group, arrays: Mapping[str, Labelled], start: int, to
             shape = (total, *values.shape[1:])
             kind = np.float32 if name.startswith("model/") and _fits_single(values) else float
             rows = min(max(2**16 // max(values[0].size, 1), 1), total)
-            group.create_dataset(name, shape, kind, chunks=(rows, *shape[1:]), fillvalue=np.nan)
+            chunks = (rows, *shape[1:])
+            group.create_dataset(name, shape, kind, chunks=chunks, fillvalue=np.nan, **hdf5.CHECKED)
             group[name].attrs["unit"] = unit
         group[name][start : start + len(values)] = values
 
@@ -51,8 +48,8 @@ def _fits_single(values: NDArray[Any]) -> bool:
 def copy_block(source: Path, group: h5py.Group, start: int, total: int) -> None:
     if "data" not in group:
         with reading(source, BLOCK_FORMAT) as block:
-            job, data = block["job"][()], read_arrays(block["data"])
-        group["job"] = job
+            job, data = hdf5.read(block["job"]), read_arrays(block["data"])
+        hdf5.write(group, "job", job)
         write_arrays(group.create_group("data"), data)
     for first, arrays in _pieces(source):
         write_rows(group, arrays, start + first, total)
@@ -72,8 +69,8 @@ def _pieces(source: Path) -> Iterator[tuple[int, dict[str, Labelled]]]:
 
 def read_fit(source: Path) -> tuple[bytes, bytes, NDArray[Any]]:
     """A result's header and summary as JSON, and those of its samples that have any weight."""
-    with opened(source) as result:
-        header, summary = result["header"][()], result["summary"][()]
+    with result_file.reading(source) as result:
+        header, summary = hdf5.read(result["header"]), hdf5.read(result["summary"])
         kept = _numbers(result, "samples/weight") > 0
         places = {name: f"samples/{name}" for name in ("weight", "log_likelihood")}
         places |= {name: f"samples/parameters/{name}" for name in json.loads(header)["columns"]}
@@ -91,17 +88,39 @@ def _numbers(file: h5py.File, name: str) -> NDArray[Any]:
     return values
 
 
+def states_held(file: h5py.File) -> dict[str, str]:
+    """The state of each task whose fit, or whose block of a scan, a campaign's file holds."""
+    names, states = (hdf5.read(file["table"][key]) for key in ("name", "state"))
+    fitted = set(map(int, file["fits"]))
+    return {
+        name.decode(): state.decode()
+        for row, (name, state) in enumerate(zip(names, states, strict=True))
+        if row in fitted or state == b"done"
+    }
+
+
+def verify(source: Path, is_block: bool) -> None:
+    """Read all of a task's file, which raises `Damaged` if any part is."""
+    with reading(source, BLOCK_FORMAT) if is_block else result_file.reading(source) as file:
+        file.visititems(_read_and_discard)
+
+
+def _read_and_discard(_: str, item: h5py.HLObject) -> None:
+    if isinstance(item, h5py.Dataset):
+        hdf5.read(item)
+
+
 def write_table(group: h5py.Group, columns: Mapping[str, Labelled]) -> None:
     for name, (values, unit) in columns.items():
-        kind = h5py.string_dtype() if values.dtype == object else None
         escaped = quote(name, safe=" []") if name != "." else "%2E"
-        group.create_dataset(escaped, data=values, dtype=kind).attrs["unit"] = unit
+        hdf5.write(group, escaped, values).attrs["unit"] = unit
 
 
 def read_table(group: h5py.Group) -> dict[str, Labelled]:
-    return {
-        unquote(name): Labelled(
-            (column.asstr() if column.dtype == object else column)[()], column.attrs["unit"]
-        )
-        for name, column in group.items()
-    }
+    columns = {}
+    for name, column in group.items():
+        values = hdf5.read(column)
+        if values.dtype == object:
+            values = np.array([text.decode() for text in values], object)
+        columns[unquote(name)] = Labelled(values, column.attrs["unit"])
+    return columns

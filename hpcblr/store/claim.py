@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from hpcblr.base import InputError
-from hpcblr.store.atomic import clear_leftovers
+from hpcblr.store.atomic import clear_leftovers, target_of
 
 BEAT = 1.0
 """Seconds between heartbeats."""
@@ -71,6 +71,7 @@ def seems_live(path: Path) -> bool:
 @contextmanager
 def claim(path: Path, *, wait: bool = False) -> Iterator[None]:
     """Be the only writer of `path`. A live rival is refused or waited for; a dead one is not."""
+    path = target_of(path)
     marker = marker_of(path)
     while True:
         try:

@@ -1,8 +1,7 @@
 """The result format, which is also the checkpoint. docs/results.md describes it."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import asdict, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
@@ -10,10 +9,11 @@ from typing import Any, get_args, get_origin, get_type_hints
 import h5py
 import numpy as np
 
-from hpcblr.base import InputError, Labelled
+from hpcblr.base import Labelled
 from hpcblr.sampling.state import State
 from hpcblr.sampling.weights import Weighting, first_kept
-from hpcblr.store.atomic import replacing
+from hpcblr.store import hdf5
+from hpcblr.store.hdf5 import read_arrays, write_arrays
 from hpcblr.store.record import Header, Record
 
 FORMAT = "hpcblr result"
@@ -21,12 +21,10 @@ FORMAT_VERSION = 1
 
 
 def write_record(path: Path, record: Record) -> None:
-    # Writing through a Python file turns a full disk into a plain OSError.
-    with replacing(path) as temporary, temporary.open("w+b") as raw, h5py.File(raw, "w") as file:
-        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
+    with hdf5.creating(path, FORMAT, FORMAT_VERSION) as file:
         header, state = record.header, record.state
-        file["header"] = json.dumps(asdict(header), indent=1)
-        file["summary"] = json.dumps(record.summary, indent=1)
+        hdf5.write(file, "header", json.dumps(asdict(header), indent=1))
+        hdf5.write(file, "summary", json.dumps(record.summary, indent=1))
         write_arrays(file.create_group("data"), record.data)
         write_arrays(file.create_group("draws"), record.draws)
         write_arrays(file, _samples_and_levels(record))
@@ -53,50 +51,19 @@ def _samples_and_levels(record: Record) -> dict[str, Labelled]:
     }
 
 
-@contextmanager
-def opened(path: Path, kind: str = FORMAT, version: int = FORMAT_VERSION) -> Iterator[h5py.File]:
-    """A file of this format for reading, without locks. Damage is reported as bad input."""
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            if file.attrs.get("format") != kind:
-                raise InputError(f"{path} is not an {kind}")
-            if (found := file.attrs["format_version"]) > version:
-                raise InputError(
-                    f"{path} has format version {found}, and this hpcblr reads up to {version}. "
-                    "Upgrade hpcblr."
-                )
-            yield file
-    except (OSError, KeyError, json.JSONDecodeError) as error:
-        raise InputError(f"{path} is not an {kind}, or is damaged: {error}") from None
+def reading(path: Path) -> AbstractContextManager[h5py.File]:
+    return hdf5.opened(path, FORMAT, FORMAT_VERSION)
 
 
 def read_record(path: Path) -> Record:
-    with opened(path) as file:
-        header = Header(**json.loads(file["header"][()]))
+    with reading(path) as file:
+        header = Header(**hdf5.read_json(file["header"]))
         state: State = _read_fields(file, "state", State)
         state.samples.columns = np.column_stack(
             [file["samples/parameters"][name][()] for name in header.columns]
         )
         data, draws = read_arrays(file["data"]), read_arrays(file["draws"])
-        return Record(header, state, data, draws, json.loads(file["summary"][()]))
-
-
-def write_arrays(group: h5py.Group, arrays: Mapping[str, Labelled]) -> None:
-    for name, (values, unit) in arrays.items():
-        group.create_dataset(name, data=values).attrs["unit"] = unit
-
-
-def read_arrays(group: h5py.Group) -> dict[str, Labelled]:
-    arrays = {}
-
-    def visit(name: str, item: h5py.HLObject) -> None:
-        if isinstance(item, h5py.Dataset):
-            arrays[name] = Labelled(np.asarray(item[()]), item.attrs["unit"])
-
-    group.visititems(visit)
-    return arrays
+        return Record(header, state, data, draws, hdf5.read_json(file["summary"]))
 
 
 def _write_fields(group: h5py.Group, name: str, value: Any) -> None:
@@ -106,7 +73,7 @@ def _write_fields(group: h5py.Group, name: str, value: Any) -> None:
         for key, item in enumerate(value) if isinstance(value, list) else vars(value).items():
             _write_fields(inner, str(key), item)
     else:
-        group[name] = value
+        hdf5.write(group, name, value)
 
 
 def _read_fields(group: h5py.Group, name: str, kind: Any) -> Any:
@@ -116,4 +83,5 @@ def _read_fields(group: h5py.Group, name: str, kind: Any) -> Any:
     if isinstance(kind, type) and is_dataclass(kind):
         hints = get_type_hints(kind)
         return kind(*(_read_fields(item, f.name, hints[f.name]) for f in fields(kind)))
-    return item[()] if item.ndim else item[()].item()
+    value = hdf5.read(item)
+    return value if item.ndim else value.item()

@@ -15,8 +15,9 @@ from hpcblr.base import InputError
 from hpcblr.blr.observed import Observed
 from hpcblr.data import Spectra, SpectraSource, read_spectra, read_table
 from hpcblr.store.atomic import replacing
+from hpcblr.store.outputs import check_output
 from hpcblr.workflow.convert_settings import Settings
-from hpcblr.workflow.documents import Document, validated
+from hpcblr.workflow.documents import Document, named_files, validated
 from hpcblr.workflow.job import load_job
 
 # By FlagDim: the method, and the tag that names each table's file.
@@ -101,8 +102,8 @@ def convert(
     conversion = _translate(Settings(Path(parameters)))
     if output is not None:
         path = Path(output)
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists. Choose another name, or use --overwrite.")
+        inputs = [Path(parameters), *named_files(conversion.job)]
+        check_output(path, overwrite=overwrite, inputs=inputs)
         try:
             with replacing(path) as temporary:
                 temporary.write_text(conversion.toml(path.parent), "utf-8")

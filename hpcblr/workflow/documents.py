@@ -11,6 +11,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from hpcblr.base import InputError
+from hpcblr.data import read_table
 
 Schema = TypeVar("Schema", bound=BaseModel)
 Document = dict[str, Any]
@@ -24,15 +25,24 @@ def read_document(path: Path) -> Document:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"{path} is not valid TOML: its values are nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
+    except ValueError:
+        raise InputError(f"{path} is not valid TOML: a number has thousands of digits.") from None
+
+
+def names_files(key: str) -> bool:
+    """Whether a key, dotted or not, is `file`, `files` or `*_file`."""
+    return bool(re.search(r"(^|[._])files?$", key))
 
 
 def anchored(document: Mapping[str, Any], folder: Path) -> Document:
-    """A copy with each key `file`, `files` or `*_file`, dotted or not, taken from `folder`."""
+    """A copy in which the path of each file is taken from `folder`."""
     copy = dict(document)
     for key, value in document.items():
-        if re.search(r"(^|[._])files?$", key):
+        if names_files(key):
             copy[key] = _anchored_paths(value, folder)
         elif isinstance(value, Mapping) and key != "data":
             copy[key] = anchored(value, folder)
@@ -45,6 +55,30 @@ def _anchored_paths(value: Any, folder: Path) -> Any:
     if isinstance(value, list | tuple):
         return [_anchored_paths(each, folder) for each in value]
     return anchored(value, folder) if isinstance(value, Mapping) else value
+
+
+def named_files(value: Any, key: str = "") -> Iterator[Path]:
+    """Every file that a document names, itself or through a `list_file`."""
+    if isinstance(value, Mapping) and key != "data":
+        for name, item in value.items():
+            yield from named_files(item, name)
+    elif isinstance(value, list | tuple) and names_files(key):
+        for item in value:
+            yield from named_files(item, key)
+    elif isinstance(value, str | PathLike) and names_files(key):
+        yield Path(value)
+        if key.endswith("list_file"):
+            yield from listed_files(value)
+
+
+def listed_files(listing: Any) -> list[Path]:
+    """Every path that a list of files may name. Validation reports a list that is bad."""
+    try:
+        table = read_table(listing, text_columns=("file",))
+    except (InputError, TypeError):
+        return []
+    texts = [cell for column in table.itercols() if column.dtype.kind == "U" for cell in column]
+    return [Path(listing).parent / str(text) for text in [*table.colnames, *texts]]
 
 
 def overridden(document: Mapping[str, Any], overrides: Mapping[str, Any]) -> Document:
@@ -62,13 +96,21 @@ def overridden(document: Mapping[str, Any], overrides: Mapping[str, Any]) -> Doc
     return copy
 
 
+def value_at(document: Mapping[str, Any], dotted: str) -> Any:
+    """The value of a dotted key, or None if the document lacks it."""
+    place: Any = document
+    for key in dotted.split("."):
+        place = place.get(key) if isinstance(place, Mapping) else None
+    return place
+
+
 def parse_value(text: str) -> Any:
     """A TOML value. A bare word is text, because the shell has usually taken its quotes."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         if text.lstrip()[:1] in ("", "{", "[", '"', "'"):
-            raise InputError(f"{text!r} is not a TOML value: {error}") from None
+            raise InputError(f"{text[:200]!r} is not a TOML value: {error}") from None
         return text.strip()
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from hpcblr.analysis.result import Result
 from hpcblr.base import Floats
 from hpcblr.parallel import Team, together, world
+from hpcblr.store.outputs import check_output
 from hpcblr.workflow.documents import validated
 from hpcblr.workflow.job import Job, JobLike, SamplerOptions, load_job
 from hpcblr.workflow.python_model import PythonModel
@@ -28,6 +29,8 @@ class Interrupted(KeyboardInterrupt):
 
 def fit_job(team: Team, job: Job, control: Control) -> Result:
     """For the leader of a team."""
+    if control.output is not None and control.output.exists():
+        check_output(control.output, overwrite=True, inputs=job.inputs())
     team.map(_preload, None, [job.slow_imports] * team.size)  # or the ranks would take turns
     problem = job.problem()
     team.share(problem)

@@ -10,12 +10,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import tomli_w
-from pydantic import Field, PlainValidator
+from pydantic import Field, PlainValidator, PrivateAttr
 
 from hpcblr.base import InputError, Section
 from hpcblr.methods.problem import Problem
 from hpcblr.workflow import jobs
-from hpcblr.workflow.documents import anchored, overridden, read_document, validated
+from hpcblr.workflow.documents import anchored, named_files, overridden, read_document, validated
 
 METHODS = [module.name.replace("_", "-") for module in iter_modules(jobs.__path__)]
 
@@ -53,6 +53,7 @@ class Job(Section):
     sampler: SamplerOptions = SamplerOptions()
     truth: dict[str, float] = Field(default={})
     """What `simulate` simulates, and what a summary sets beside the fit."""
+    _file: Path | None = PrivateAttr(default=None)
 
     @abstractmethod
     def problem(self) -> Problem:
@@ -79,6 +80,10 @@ class Job(Section):
         ]
         label = f"{selection[0]:.10g}-{selection[1]:.10g}"
         return {label: {f"{table}.time_range": list(selection) for table in tables}}
+
+    def inputs(self) -> list[Path]:
+        """Its own file, if it came from one, and every file that it names."""
+        return [*filter(None, [self._file]), *named_files(_given(self))]
 
     def document(self) -> dict[str, Any]:
         """As a job file would hold it. Arrays given from Python are left out."""
@@ -118,4 +123,7 @@ def load_job(job: JobLike, overrides: Mapping[str, Any] | None = None) -> Job:
     if method not in METHODS:
         raise InputError(f"{source}: method: {method!r} is not one of {', '.join(METHODS)}")
     schema: type[Job] = import_module(f"{jobs.__name__}.{method.replace('-', '_')}").SCHEMA
-    return validated(schema, document, source)
+    loaded = validated(schema, document, source)
+    if not isinstance(job, Mapping):
+        loaded._file = job._file if isinstance(job, Job) else Path(job).absolute()
+    return loaded

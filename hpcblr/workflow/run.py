@@ -24,6 +24,7 @@ from hpcblr.sampling.rounds import stream
 from hpcblr.sampling.weights import Weighting
 from hpcblr.store.atomic import replacing
 from hpcblr.store.claim import claim
+from hpcblr.store.outputs import check_output, unused_name
 from hpcblr.store.record import Record
 from hpcblr.store.result_file import write_record
 from hpcblr.workflow import direct
@@ -69,9 +70,8 @@ class Control:
 def run(team: Team, task: Task, control: Control) -> Result:
     """Fit until converged or stopped. Every rank of the team already holds the problem."""
     output = control.output
-    if output is not None and (output.is_dir() or not output.parent.is_dir()):
-        fault = "is a folder" if output.is_dir() else "is in a folder that does not exist"
-        raise InputError(f"The output {output} {fault}. Name a file, such as result.h5.")
+    if output is not None:
+        check_output(output, overwrite=True)  # open_record decides about a file that is there
     with nullcontext() if output is None else claim(output):
         record = open_record(task, output, control.overwrite)
         _Run(team, task, control, record).to_the_end()
@@ -107,7 +107,7 @@ class _Run:
             if not self.record.draws and not caught and len(self.state.samples):
                 self._draw()
         finally:
-            self._save()
+            self._save(last=True)
 
     def _advance(self) -> None:
         state, layout = self.state, self.problem.layout
@@ -232,12 +232,13 @@ class _Run:
         rows = rng.permutation(levels.systematic_choice(weights, pool.log_l, N_DRAWS, rng))
         self.record.draws = problem.draws(pool.x[rows].astype(float), state.fidelity, rng)
 
-    def _save(self) -> None:
+    def _save(self, last: bool = False) -> None:
         began = time.monotonic()
         self._keep_finished_result()
         try:
             self.record.summary = summarise(self.record)
-            if self.record.summary["converged"]:
+            # A checkpoint can pass every check just before the quadrature changes.
+            if last and self.record.summary["converged"]:
                 self.header.finished_at = self.header.temperature
         except Exception:
             self.record.summary = {**self.record.summary, "converged": False}
@@ -253,9 +254,7 @@ class _Run:
         output, finished_at = self.control.output, self.header.finished_at
         if output is None or finished_at is None or self.state.fidelity == self.first_fidelity:
             return
-        copy = output.with_suffix(f".T{finished_at:g}{output.suffix}")
-        while copy.exists():
-            copy = copy.with_stem(f"{copy.stem}_")
+        copy = unused_name(output, f"T{finished_at:g}")
         with replacing(copy) as temporary:
             shutil.copyfile(output, temporary)
         self.header.notes.append(

@@ -10,7 +10,9 @@ import numpy as np
 import tomli_w
 
 from hpcblr.base import InputError
-from hpcblr.workflow.job import JobLike, load_job
+from hpcblr.store.atomic import replacing
+from hpcblr.store.outputs import check_output
+from hpcblr.workflow.job import Job, JobLike, load_job
 
 JOB_FILE = "job.toml"
 
@@ -43,25 +45,38 @@ def simulate(
     errors are those of its data, whose continuum light curve is kept, or of its [simulation].
     """
     template, folder = load_job(job, overrides), Path(folder)
+    files = simulated_files(template, seed)
+    taken = [name for name in files if (folder / name).exists()]
+    for name in taken:
+        check_output(folder / name, overwrite=True, inputs=template.inputs())
+    if taken and not overwrite:
+        raise InputError(
+            f"{folder} already holds {', '.join(taken)}. Choose another folder, or use --overwrite."
+        )
+    write_files(folder, files)
+    return folder / JOB_FILE
+
+
+def simulated_files(template: Job, seed: int) -> dict[str, bytes]:
+    """The contents of a simulation's files, by name. Its job file is the last."""
     if seed < 0:
         raise InputError(f"The seed is {seed}, and must not be negative.")
-    # Nothing reaches the folder until all is known to be well.
     with TemporaryDirectory() as scratch:
         document = template.simulated_files(Path(scratch), np.random.default_rng(seed))
         document["truth"] = {k: float(f"{value:.6g}") for k, value in document["truth"].items()}
         files = {path.name: path.read_bytes() for path in sorted(Path(scratch).iterdir())}
-    files[JOB_FILE] = tomli_w.dumps(document).encode()
-    if not overwrite and (taken := [name for name in files if (folder / name).exists()]):
-        raise InputError(
-            f"{folder} already holds {', '.join(taken)}. Choose another folder, or use --overwrite."
-        )
+    return files | {JOB_FILE: tomli_w.dumps(document).encode()}
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Each is written whole or not at all."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
-            (folder / name).write_bytes(content)
+            with replacing(folder / name) as temporary:
+                temporary.write_bytes(content)
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}") from None
-    return folder / JOB_FILE
 
 
 def example(folder: str | PathLike[str], *, overwrite: bool = False) -> Path:

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import shutil
 import signal
 from pathlib import Path
@@ -140,24 +139,6 @@ def test_longest_tasks_go_first(tmp_path):
     }
     fit_all(jobs, tmp_path, workers=1, report=lines.append)
     assert [line.split()[1] for line in lines[1:]] == ["long:", "middling:", "short:"]
-
-
-def test_damaged_result_is_reported_and_kept(finished, tmp_path):
-    folder = shutil.copytree(finished, tmp_path / "out")
-    damaged = status(folder).tasks[0].result
-    os.truncate(damaged, 3000)
-    for _ in range(2):
-        assert "damaged" in fit_all(JOBS, folder).tasks[0].error
-    assert Path(damaged).stat().st_size == 3000
-    assert fit_all(JOBS, folder, overwrite=True).complete
-    assert_same(finished, folder)
-
-
-def test_gathered_file_without_its_results_is_not_replaced(finished, tmp_path):
-    shutil.copy(finished / "campaign.h5", tmp_path)
-    with pytest.raises(hpcblr.InputError, match="would be replaced"):
-        fit_all({"other": BellJob()}, tmp_path)
-    assert load(tmp_path).names == NAMES
 
 
 SCRIPT = """

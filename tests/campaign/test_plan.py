@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcblr import InputError
+from hpcblr.campaign import running
 from hpcblr.campaign.names import stem_of
 from hpcblr.campaign.plan import Plan
 from hpcblr.campaign.scans import Scan, parse_axis
@@ -153,6 +154,73 @@ def test_objects_from_python(template):
 def test_bad_campaigns_are_refused(write, text, objects, message):
     with pytest.raises(InputError, match=re.escape(message)):
         tasks_of(write(text, objects))
+
+
+def test_a_scan_of_too_many_points_is_refused(write):
+    axes = '"priors.mu" = {grid = [1, 9, 20000]}\n"priors.theta_i" = {grid = [1, 9, 20000]}'
+    with pytest.raises(InputError, match="400,000,000 points, and the limit"):
+        Plan(write(f'evaluate = "likelihood"\n[scan]\n{axes}'))
+
+
+def test_one_block_of_a_scan_is_checked_for_all(write, monkeypatch):
+    def assessed(axis):
+        tasks = [
+            *tasks_of(write(f'evaluate = "likelihood"\n[scan]\n"priors.xi" = {axis}')).values()
+        ]
+        with closing(LocalPool(1)) as pool:
+            return running.assess_all(pool, tasks)
+
+    counts, assess_each = [], running._assess_each
+    monkeypatch.setattr(
+        running, "_assess_each", lambda p, tasks: counts.append(len(tasks)) or assess_each(p, tasks)
+    )
+    assert [found.calls for found in assessed("{grid = [0, 1, 5000]}")] == [2048, 2048, 904]
+    assert ["physical range" in found.fault for found in assessed("{grid = [-0.1, 1, 3000]}")] == [
+        True,
+        True,
+    ]
+    assert counts == [1, 1]
+
+
+def test_columns_show_the_values_that_are_fitted(write):
+    text = "[variants.own]\n[variants.hot]\ntemperature = 9"
+    tasks = tasks_of(write(text, "name,temperature,redshift\nA,3,0.1\nB,,0.2\n"), redshift=0.02)
+    assert [task.columns["temperature"] for task in tasks.values()] == [3, 9, 1, 9]
+    assert {task.columns["redshift"] for task in tasks.values()} == {0.02}
+
+
+@pytest.mark.parametrize(
+    ("heading", "wanted"),
+    [
+        ("priors.resolution [km/s]", None),
+        ("priors.resolution [km s-1]", None),
+        ("priors.sigma_theta_circ [rad]", None),
+        ("priors.theta_i (degrees)", None),
+        ("priors.mu [light days]", None),
+        ("size.log_l5100 [dex]", None),
+        ("priors.resolution [Angstrom]", "in km/s"),
+        ("priors.sigma_theta_circ [deg]", "in rad"),
+        ("size.lag [km/s]", "in d"),
+        ("redshift [km/s]", "without a unit"),
+    ],
+)
+def test_a_columns_unit_must_be_that_of_its_key(heading, wanted, write):
+    campaign = write(objects=f"name,{heading}\nA,0.5\n")
+    if wanted is None:
+        assert list(Plan(campaign).rows[0].overrides.values()) == [0.5]
+    else:
+        with pytest.raises(InputError, match=f"a job takes it {wanted}"):
+            Plan(campaign)
+
+
+@pytest.mark.parametrize("mark", "#%!")
+def test_a_name_that_starts_as_a_comment_is_read_in_quotes_and_else_named(mark, write, cli):
+    rows = f'name,redshift\n"{mark}1",0.02\n{mark}2,0.02\n{mark} old,0.5\nB,0.02\n'
+    plan = Plan(write(objects=rows))
+    assert [row.name for row in plan.rows] == [f"{mark}1", "B"]
+    (note,) = plan.notes
+    assert f"line 3 ('{mark}2')." in note
+    assert note in " ".join(cli("check", write(objects=rows), "--no-cost").stdout.split())
 
 
 def test_epochs_that_a_method_cannot_take_fail_the_task(write):

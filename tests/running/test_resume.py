@@ -142,6 +142,18 @@ def test_silent_writer_on_another_host_blocks_nothing(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_checkpoint_that_passes_every_check_leaves_no_copy(job, tmp_path, monkeypatch):
+    def passing(record):
+        record.state.fidelity = max(record.state.fidelity, 1)
+        return {"converged": True}
+
+    monkeypatch.setattr(loop, "summarise", passing)
+    control = loop.Control(tmp_path / "out.h5", checkpoint_every=0)
+    short = load_job(job, {"sampler.max_calls": 20_000})
+    together(lambda team: fit_job(team, short, control), None)
+    assert [path.name for path in tmp_path.iterdir()] == ["out.h5"]
+
+
 def test_checkpoints_stop_growing(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "MAX_SAMPLES", 2000)
     monkeypatch.setattr(loop, "SAMPLES_PER_ESS", 0)

@@ -99,15 +99,19 @@ def _excess_noise(header: Header, parameters: Summary) -> Iterator[FitCheck]:
 def _photons(record: Record) -> Iterator[FitCheck]:
     """Rates from few photons have skewed noise, which passes for fast variability.
 
-    Counting makes a rate's variance rise with the rate, by one over the exposure.
+    Counting makes a rate's variance rise with the rate, by one over the exposure. The median of
+    that slope from bin to bin is not moved by a flare of the background, or by short exposures.
     """
     band = tomllib.loads(record.header.job)["light_curve"]["band"]
     if band != "xray" or "light_curve/error" not in record.data:
         return
     rate, error = (record.data[f"light_curve/{key}"].values for key in ("flux", "error"))
     rate, variance = rate / error.mean(), (error / error.mean()) ** 2
-    if rate.std() * variance.std() > 1e-9 and np.corrcoef(rate, variance)[0, 1] > 0.5:
-        photons = float(variance.mean() / np.polyfit(rate, variance, 1)[0] ** 2)
+    steps = np.diff(rate)
+    slopes = np.diff(variance)[steps != 0] / steps[steps != 0]
+    rising = np.count_nonzero(slopes > 1e-9)
+    if rising > len(slopes) / 2 + 1.5 * np.sqrt(len(slopes)):  # 3σ above chance
+        photons = float(np.median(variance) / np.median(slopes) ** 2)
         detail = f"the errors imply about {photons:.2g} photons in a bin"
         if photons < PHOTONS[0]:
             detail += ", too few for Gaussian errors; give the raw counts, or longer bins"
@@ -199,7 +203,7 @@ def annotate(part: Summary, record: Record, weighting: Weighting) -> None:
 
 def _add_limits(parameters: Summary, record: Record, weighting: Weighting) -> None:
     columns = named_columns(record, weighting)
-    for name in columns.keys() & {"log_rsvp", "log_rsvp_nucleus", "varsigma"}:
+    for name in columns.keys() & {"log_rsvp", "log_rsvp_nucleus", "varsigma", "log_eddington"}:
         parameters[name]["upper_limit"] = float(weighting.quantiles(columns[name], np.array(LIMIT)))
     least = weighting.quantiles(columns["log_mass"], np.array(1 - LIMIT))
     parameters["log_mass"]["lower_limit"] = float(least)

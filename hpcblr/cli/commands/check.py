@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hpcblr.cli.common import BAD_INPUT, Assignments, reporting_errors, show
+from hpcblr.cli.common import BAD_INPUT, Assignments, Overwrite, reporting_errors, show
 
 
 class Format(StrEnum):
@@ -19,6 +19,7 @@ def check(
     ] = None,
     assignments: Assignments = None,
     cost: Annotated[bool, typer.Option(help="Sample for a few seconds to time the fit.")] = True,
+    overwrite: Overwrite = False,
     format: Format = Format.table,
 ) -> None:
     """Show how the data are read, whether they can constrain a fit, the priors and the cost."""
@@ -36,6 +37,6 @@ def check(
             else:
                 show(terminal(found))
             if output:
-                quick_look(found, output)
+                quick_look(found, output, overwrite=overwrite)
         if found.verdict == "bad":
             raise typer.Exit(BAD_INPUT)

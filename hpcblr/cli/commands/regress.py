@@ -5,13 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from hpcblr.cli.commands.lag import ReportFolder
+from hpcblr.cli.commands.summary import Format
 from hpcblr.cli.common import STOPPED, Overwrite, reporting_errors, show
-
-
-class Format(StrEnum):
-    table = "table"
-    json = "json"
-    csv = "csv"
 
 
 class ZeroError(StrEnum):
@@ -55,8 +50,7 @@ def regress(
     with reporting_errors():
         from hpcblr.analysis import regression
         from hpcblr.data.cells import number
-        from hpcblr.report.regression import as_csv, terminal
-        from hpcblr.report.summary import as_json
+        from hpcblr.report.regression import of_regression, terminal
 
         def given(text: str) -> str | float:
             value = number(text)
@@ -83,7 +77,7 @@ def regress(
         if format == Format.table:
             show(terminal(found.summary))
         else:
-            print({"json": as_json, "csv": as_csv}[format](found.summary))
+            print(of_regression(found.summary).text(format))
         if report:
             from hpcblr.report.writing import write_report
 

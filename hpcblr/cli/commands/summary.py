@@ -70,7 +70,7 @@ def summary(
     with reporting_errors():
         from hpcblr.base import InputError
         from hpcblr.campaign.load import Campaign, load
-        from hpcblr.report import campaign_summary, comparison, tables
+        from hpcblr.report import campaign_summary, comparison
         from hpcblr.report.summary import FORMATS, terminal
 
         given = given_values(
@@ -83,10 +83,7 @@ def summary(
                     "--temperature, --where, --scan and --virial need a task's own result file; "
                     "`hpcblr status --format json` lists them."
                 )
-            if format == Format.ecsv:
-                print(tables.ecsv_of(loaded.table))
-            else:
-                print(campaign_summary.FORMATS[format](loaded))
+            print(campaign_summary.FORMATS[format](loaded))
             return
         if virial or given:
             loaded = loaded.with_virial_factors(**given)

@@ -55,7 +55,7 @@ class View:
         """With its virial factors and Eddington ratio, if it has any."""
         record = self.plain.record
         known = (self.lags.samples if self.lags else {}) | self.given
-        if known.keys() & virial.RANGES.keys() or virial.luminosities(record):
+        if known.keys() & virial.RANGES.keys() or virial.luminosities(record.header):
             return Result(virial.extended(record, known))
         return self.plain
 
