@@ -11,13 +11,18 @@
 #SBATCH --requeue
 
 # Load your modules and activate your environment here, or before you submit.
+part=$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT
 srun --ntasks=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" \
     hpcblr batch "${1:?name a campaign file}" -o "${2:?name a folder}" --strict "${@:3}" \
-    --part "$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT" --workers "$SLURM_CPUS_PER_TASK"
+    --part "$part" --workers "$SLURM_CPUS_PER_TASK"
 status=$?
 
 # 75: stopped with the work saved. Above 128: killed, so the last checkpoints stand.
-if (( status == 75 || status > 128 )) && (( ${SLURM_RESTART_COUNT:-0} < 10 )); then
-    scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+# 0 and 2: finished, or refused. Otherwise ask the campaign: once any process has run out of
+# memory, srun exits with 1 whatever else happens.
+if (( status == 75 || status > 128 )) || { (( status != 0 && status != 2 )) &&
+    hpcblr status "$2" --unfinished --part "$part"; }
+then
+    (( ${SLURM_RESTART_COUNT:-0} < 10 )) && scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
 fi
 exit $status

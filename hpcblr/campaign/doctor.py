@@ -19,12 +19,19 @@ from threadpoolctl import threadpool_info
 
 from hpcblr.base import InputError
 from hpcblr.parallel import Team, together, world
-from hpcblr.parallel.launch import library
+from hpcblr.parallel.launch import SrunNeeds, library
 from hpcblr.store.hdf5 import creating
 
 Level = Literal["ok", "warning", "problem"]
 LAUNCH_SECONDS = 60
 LITTLE_SPACE = 2**30
+
+# The name needs no MPI_Init, which in an interactive job may wait for ranks that never come.
+PRINT_LIBRARY = (
+    "import mpi4py; mpi4py.rc.initialize = False; "
+    "from hpcblr.parallel.launch import library; print(library())"
+)
+PRINT_SIZE = "from hpcblr.parallel.launch import world; print(world().size)"
 
 
 @dataclass(frozen=True)
@@ -66,9 +73,11 @@ def _host(_: None) -> str:
     return socket.gethostname()
 
 
-def _python(launcher: list[str], expression: str) -> tuple[bool, str]:
-    """In a new process: a broken MPI may abort or hang whatever loads it."""
-    code = f"from hpcblr.parallel.launch import *; print({expression})"
+def _python(launcher: list[str], code: str) -> tuple[bool, str]:
+    """Run `code` in a new process, since a broken MPI may abort or hang whatever loads it.
+
+    Returns whether it succeeded, and what it printed or why it failed.
+    """
     with subprocess.Popen(
         [*launcher, sys.executable, "-c", code],
         stdin=subprocess.DEVNULL,
@@ -91,33 +100,40 @@ def _python(launcher: list[str], expression: str) -> tuple[bool, str]:
 
 
 def _launch_test() -> Iterator[Finding]:
-    loaded, said = _python([], "library()")
+    loaded, said = _python([], PRINT_LIBRARY)
     if not loaded:
         remedy = "Load your site's MPI module, or install hpcblr with the `mpich` extra"
         yield Finding("MPI", "warning", f"none, so a fit can use one core only. {remedy} ({said})")
         return
-    flavour = "pmix" if "Open MPI" in said else "pmi2"
-    yield Finding("MPI", "ok", f'{said}; under SLURM it needs mpi = "{flavour}"')
+    needs = SrunNeeds.of(said)
+    yield Finding(
+        "MPI", "ok", f'{said}; under SLURM it needs mpi = "{needs.plugin}"{needs.proviso}'
+    )
     if not (mpiexec := shutil.which("mpiexec")):
         yield Finding("launcher", "warning", "there is no mpiexec on the PATH")
     else:
-        started, said = _python([mpiexec, "-n", "2"], "world().size")
+        started, said = _python([mpiexec, "-n", "2"], PRINT_SIZE)
         detail = f"{mpiexec} starts 2 ranks" if started else f"{mpiexec}: {said}"
         yield Finding("launcher", "ok" if started else "problem", detail)
     if shutil.which("srun"):
-        yield _srun(flavour)
+        yield _srun(needs)
 
 
-def _srun(flavour: str) -> Finding:
+def _srun(needs: SrunNeeds) -> Finding:
+    """Check that srun has what the MPI library needs."""
     try:
         listed = subprocess.run(
             ["srun", "--mpi=list"], capture_output=True, text=True, timeout=10, check=True
         )
     except (subprocess.SubprocessError, OSError):
         return Finding("srun", "warning", "`srun --mpi=list` fails here")
-    if flavour in listed.stdout + listed.stderr:
-        return Finding("srun", "ok", f"it offers --mpi={flavour}")
-    return Finding("srun", "warning", f"it lacks --mpi={flavour}. Use your site's own MPI library")
+    option, variable = f"--mpi={needs.plugin}", needs.pmi_variable
+    if needs.plugin not in listed.stdout + listed.stderr:
+        return Finding("srun", "warning", f"it lacks {option}. Use your site's own MPI library")
+    if variable and not os.environ.get(variable):
+        remedy = f'Under [slurm], add setup = ["export {variable}=/path/to/libpmi2.so"]'
+        return Finding("srun", "warning", f"{variable} is not set, so ranks cannot meet. {remedy}")
+    return Finding("srun", "ok", f"it offers {option}")
 
 
 def _build(_: None) -> tuple[str, str]:

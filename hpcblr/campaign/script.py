@@ -1,6 +1,7 @@
 """The text of an sbatch script that saves before the time limit and requeues itself."""
 
 import shlex
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,11 @@ _ENDING = """\
 status=$?
 
 # 75: stopped with the work saved. Above 128: killed, so the last checkpoints stand.
-if (( status == 75 || status > 128 )); then
+# 0 and 2: finished, or refused. Otherwise ask the campaign: once any process has run out of
+# memory, srun exits with 1 whatever else happens.
+if (( status == 75 || status > 128 )) || {{ (( status != 0 && status != 2 )) &&
+    {unfinished}; }}
+then
     if (( ${{SLURM_RESTART_COUNT:-0}} < {requeues} )); then
         scontrol requeue "{job}"
     else
@@ -54,8 +59,8 @@ class Shape:
         return self.nodes * self.cores_per_node
 
 
-def script(site: Site, shape: Shape, command: list[str], folder: Path) -> str:
-    """`command` runs the batch. The script adds what an array needs."""
+def script(site: Site, shape: Shape, arguments: list[str], folder: Path) -> str:
+    """Write a script that runs `hpcblr batch` with `arguments`, and adds what an array needs."""
     if not str(folder).isprintable() or set(str(folder)) & set('"\\%'):
         raise InputError(f'sbatch cannot write its log in {str(folder)!r}. Avoid ", \\ and %.')
     throttle = f"%{site.concurrent}" if site.concurrent else ""
@@ -74,15 +79,19 @@ def script(site: Site, shape: Shape, command: list[str], folder: Path) -> str:
         "output": f'"{folder}/logs/{"%A_%a" if shape.elements else "%j"}.out"',
     }
     directives = [*(f"--{key}={value}" for key, value in options.items() if value), "--requeue"]
-    line, job = shlex.join(command), "$SLURM_JOB_ID"
+    part, job = "", "$SLURM_JOB_ID"
     if shape.elements:
-        line += f' --part "$SLURM_ARRAY_TASK_ID/{shape.elements}"'
+        part = f' --part "$SLURM_ARRAY_TASK_ID/{shape.elements}"'
         # The last element's own job number would requeue the whole array.
         job = "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+    line = _hpcblr("batch", *arguments) + part
+    unfinished = _hpcblr("status", str(folder), "--unfinished") + part
     if shape.mpi:
         launch = [
+            "# Some releases of SLURM 23.02 do not set SLURM_NTASKS.",
+            "cores=${SLURM_NTASKS:-$((SLURM_JOB_NUM_NODES * SLURM_NTASKS_PER_NODE))}",
             "# Rank 0 hands out the tasks and sleeps, so there is one rank more than cores.",
-            "ranks=$((SLURM_NTASKS + 1))",
+            "ranks=$((cores + 1))",
             "unset SLURM_NTASKS_PER_NODE",
             f'srun --mpi={site.mpi} --ntasks="$ranks" --overcommit --distribution=block \\',
             "    --cpu-bind=none --kill-on-bad-exit \\",
@@ -99,6 +108,11 @@ def script(site: Site, shape: Shape, command: list[str], folder: Path) -> str:
             *(f"module load {module} || exit 1" for module in site.modules),
             *site.setup,
             *launch,
-            _ENDING.format(requeues=site.requeues, job=job),
+            _ENDING.format(requeues=site.requeues, job=job, unfinished=unfinished),
         ]
     )
+
+
+def _hpcblr(*words: str) -> str:
+    """Quote a command of this very installation for the shell."""
+    return shlex.join([sys.executable, "-m", "hpcblr", *words])

@@ -49,7 +49,7 @@ class Site(Section):
     """By default 16, or for an array enough for one fit."""
     memory_per_core: Word | None = None
     mpi: Word = "pmi2"
-    """srun's --mpi: pmi2 for MPICH and Intel MPI, pmix for Open MPI."""
+    """srun's --mpi: pmi2 for MPICH and Intel MPI, pmix for Open MPI, cray_shasta for Cray's."""
     modules: tuple[Word, ...] = ()
     setup: tuple[str, ...] = ()
     """Lines of shell, run after the modules are loaded."""

@@ -1,9 +1,9 @@
 """Submits a campaign to SLURM."""
 
 import re
+import shlex
 import shutil
 import subprocess
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -41,6 +41,8 @@ class Submission:
     """What the time limit and the requeues add up to."""
     estimate: Estimate | None = None
     job_id: str | None = None
+    cluster: str | None = None
+    """The cluster that took the job, if sbatch was told to choose one with --clusters."""
 
 
 def submit(
@@ -61,13 +63,14 @@ def submit(
     if not dry_run:
         _refuse_if_queued(folder)
         folder.create(overwrite)
-    command = [sys.executable, "-m", "hpcblr", "batch", str(Path(campaign).absolute())]
-    command += ["-o", str(folder.path), "--strict", *["--overwrite"] * overwrite]
+    arguments = [str(Path(campaign).absolute()), "-o", str(folder.path), "--strict"]
+    if overwrite:
+        arguments.append("--overwrite")
     for key, value in plan.overrides.items():
-        command += ["--set", f"{key}={_inline(value)}"]
+        arguments += ["--set", f"{key}={_inline(value)}"]
 
     def prepare(pool: Pool) -> Submission:
-        return _prepare(pool, plan, folder, command, dry_run)
+        return _prepare(pool, plan, folder, arguments, dry_run)
 
     submission = farm(prepare, None, workers=min(usable_cores(), LOGIN_WORKERS))
     if dry_run:
@@ -78,13 +81,14 @@ def submit(
     sent = _slurm("sbatch", "--parsable", str(path))
     if sent.returncode:
         raise InputError(f"sbatch refused {path}. Check [slurm]. It said:\n{sent.stderr.strip()}")
-    job_id = sent.stdout.strip().splitlines()[-1].split(";")[0]
-    write_json(folder.submitted, {"job_id": job_id})
-    return replace(submission, job_id=job_id)
+    # sbatch prints "ID", or "ID;cluster". Each cluster numbers its own jobs.
+    job_id, _, cluster = sent.stdout.strip().splitlines()[-1].partition(";")
+    write_json(folder.submitted, {"job_id": job_id, "cluster": cluster or None})
+    return replace(submission, job_id=job_id, cluster=cluster or None)
 
 
 def _prepare(
-    pool: Pool, plan: Plan, folder: Folder, command: list[str], dry_run: bool
+    pool: Pool, plan: Plan, folder: Folder, arguments: list[str], dry_run: bool
 ) -> Submission:
     spec, site = plan.campaign, plan.campaign.slurm
     tasks = plan.tasks(pool, None if dry_run else folder.epochs)
@@ -103,7 +107,7 @@ def _prepare(
     shape = Shape.of(site, ranks, max(len(missing) - len(faults), 1), limit)
     hours = (seconds_of(site.time) - site.warning) / 3600 * (site.requeues + 1)
     submission = Submission(
-        script(site, shape, command, folder.path),
+        script(site, shape, arguments, folder.path),
         len(tasks),
         len(missing) - len(faults),
         faults,
@@ -144,9 +148,24 @@ def _array_limit(site: Site) -> int:
 
 
 def _refuse_if_queued(folder: Folder) -> None:
-    job_id = read_json(folder.submitted).get("job_id") if folder.path.is_dir() else None
-    if job_id and _slurm("squeue", "--noheader", "--me", f"--jobs={job_id}").stdout.strip():
+    """Refuse to submit while the job that was last submitted for `folder` may still run."""
+    submitted = read_json(folder.submitted) if folder.path.is_dir() else {}
+    job_id, cluster = submitted.get("job_id"), submitted.get("cluster")
+    if not job_id:
+        return
+    where = [f"--clusters={cluster}"] if cluster else []
+    # With --jobs, squeue fails for a job that ended long ago, as it does for a cluster that is
+    # down. So list all of the user's jobs. %F is a job's number, or that of its array.
+    queue = _slurm("squeue", *where, "--me", "--all", "--noheader", "--format=%F")
+    if queue.returncode:
+        raise InputError(
+            f"squeue cannot tell whether job {job_id} is still running for {folder.path}. Try "
+            f"again, or delete {folder.submitted} if you know that the job has ended. "
+            f"It said:\n{queue.stderr.strip()}"
+        )
+    if job_id in queue.stdout.split():
+        cancel = shlex.join(["scancel", *where, job_id])
         raise InputError(
             f"Job {job_id} is still queued or running for {folder.path}. "
-            f"Wait for it, or stop it with `scancel {job_id}`; its work is kept."
+            f"Wait for it, or stop it with `{cancel}`; its work is kept."
         )

@@ -1,4 +1,3 @@
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -41,13 +40,11 @@ def batch(
     from hpcblr.parallel import is_leader, signals
 
     with signals.catching(), reporting_errors():
-        from hpcblr.base import InputError
         from hpcblr.campaign import batching
+        from hpcblr.campaign.parts import parse_part
         from hpcblr.report.campaign_status import lines, printable
         from hpcblr.workflow.documents import parse_assignments
 
-        if not (share := re.fullmatch(r"(\d+)/(\d+)", part)):
-            raise InputError(f"--part {part}: write I/N, as in --part 0/4")
         try:
             status = batching.batch(
                 campaign,
@@ -56,7 +53,7 @@ def batch(
                 workers=workers,
                 max_time=max_time,
                 checkpoint_every=checkpoint_every,
-                part=(int(share[1]), int(share[2])),
+                part=parse_part(part),
                 overwrite=overwrite,
                 report=lambda line: print(printable(line), file=sys.stderr, flush=True),
             )

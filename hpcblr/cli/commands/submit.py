@@ -33,7 +33,8 @@ def submit(
             # As comments, so that the output is still a script.
             print(submission.script, *(f"# {line}" for line in outlook(submission)), sep="\n")
         else:
-            print(f"Submitted job {submission.job_id}.", *outlook(submission))
+            where = f" on cluster {submission.cluster}" if submission.cluster else ""
+            print(f"Submitted job {submission.job_id}{where}.", *outlook(submission))
             print(f"Follow it with: hpcblr status {shlex.quote(str(output))}")
         if dry_run and submission.faults:
             raise typer.Exit(FAILED)
