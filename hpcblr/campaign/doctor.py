@@ -132,7 +132,7 @@ def _srun(needs: SrunNeeds) -> Finding:
         return Finding("srun", "warning", f"it lacks {option}. Use your site's own MPI library")
     if variable and not os.environ.get(variable):
         remedy = f'Under [slurm], add setup = ["export {variable}=/path/to/libpmi2.so"]'
-        return Finding("srun", "warning", f"{variable} is not set, so ranks cannot meet. {remedy}")
+        return Finding("srun", "warning", f"{variable} is unset, so ranks may not meet. {remedy}")
     return Finding("srun", "ok", f"it offers {option}")
 
 
