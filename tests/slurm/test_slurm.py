@@ -1,16 +1,18 @@
 """On a real SLURM of two nodes. Each run must give the samples of a serial one."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from batches import assert_same, run, states, wait_for
+from batches import PATIENCE, assert_same, run, states, wait_for
 
 import hpcblr
 from hpcblr.campaign.batching import batch
 from hpcblr.campaign.load import load
+from hpcblr.store.claim import claim
 
 ROOT = Path(__file__).parents[2]
 BOTH_NODES = "--nodes=2", "--ntasks-per-node=1"
@@ -65,9 +67,12 @@ def write(job, tmp_path):
 
 @pytest.fixture(scope="module")
 def serial(job, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("serial")
+    """The campaign without SLURM. Of pytest's workers, the first to ask runs it for all."""
+    folder = tmp_path_factory.getbasetemp().parent / "serial"
     campaign = {"job": job, "scan": {"priors.theta_i": [25, 30, 35, 40]}}
-    assert batch(campaign, folder, workers=1).complete
+    with claim(folder, wait=True):
+        if not folder.exists():
+            assert batch(campaign, folder, workers=1).complete
     return folder
 
 
@@ -99,13 +104,33 @@ def test_failed_task_ends_the_job_without_a_requeue(job, tmp_path):
     assert list(states(tmp_path / "out").values()) == ["done", "failed"]
 
 
+def kill_a_writer(folder):
+    wait_for(lambda: (found := writers(folder)) and slurm("kill", "-KILL", min(found)) == "")
+
+
 def test_teams_of_two_ranks_with_a_killed_rank(write, serial, tmp_path):
     out = tmp_path / "out"
     job_id = submit(write("nodes = 2\ncores_per_node = 2", "ranks_per_fit = 2"), out)
-    wait_for(lambda: (found := writers(out)) and slurm("kill", "-KILL", min(found)) == "")
+    kill_a_writer(out)
     (job,) = ended(job_id)
     assert job["Restarts"] == "1"
     assert Path(job["StdOut"]).read_text().count("2 at a time") == 2
+    assert_same(out, serial)
+
+
+def test_rank_dies_with_srun_exiting_1_and_slurm_ntasks_unset(write, serial, tmp_path):
+    # These nodes have no cgroups, through which alone SLURM learns that a kill was for lack of
+    # memory. So srun's status is replaced by 1 here, as srun itself then replaces it.
+    setup = [
+        'srun() { command srun "$@" || { echo srun gives 1; return 1; }; }',
+        "unset SLURM_NTASKS SLURM_NPROCS",  # as in SLURM 23.02.3
+    ]
+    out = tmp_path / "out"
+    job_id = submit(write(f"nodes = 2\ncores_per_node = 1\nsetup = {setup}"), out)
+    kill_a_writer(out)
+    (job,) = ended(job_id)
+    log = Path(job["StdOut"]).read_text()
+    assert (job["Restarts"], log.count("srun gives 1"), log.count("2 at a time")) == ("1", 1, 2)
     assert_same(out, serial)
 
 
@@ -149,6 +174,29 @@ def test_ready_script_for_a_campaign_on_the_shipped_scan(tmp_path):
     first, second = (load(tmp_path / name).scan() for name in ("out", "serial"))
     assert np.isfinite(first["log_likelihood"]).all()
     np.testing.assert_equal(first["model/spectra"][()], second["model/spectra"][()])
+
+
+def test_interactive_shell_runs_commands_alone_and_can_start_ranks(job, tmp_path):
+    size = "python -c 'import hpcblr.parallel as p; print(p.world().size)'"
+    typed = (
+        f"hpcblr check {job} > check 2>&1 && "
+        f"srun --overlap --mpi=pmi2 -n 2 {size} > sizes 2>&1; exit\n"
+    )
+    keyboard, terminal = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    with subprocess.Popen(
+        ["srun", "-n4", "--pty", "bash", "--norc"], cwd=tmp_path, **streams
+    ) as srun:
+        try:
+            os.read(keyboard, 1)  # the prompt
+            os.write(keyboard, typed.encode())
+            srun.wait(PATIENCE)
+        finally:
+            srun.kill()
+            os.close(terminal)
+            os.close(keyboard)
+    assert (tmp_path / "sizes").exists(), (tmp_path / "check").read_text()
+    assert (tmp_path / "sizes").read_text().split() == ["2", "2"]
 
 
 def test_doctor_tells_a_matching_launcher_from_plain_srun(tmp_path):
