@@ -14,10 +14,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-import h5py
 from threadpoolctl import threadpool_info
 
 from hpcblr.base import InputError
+from hpcblr.data.binary import open_hdf5
 from hpcblr.parallel import Team, together, world
 from hpcblr.parallel.launch import SrunNeeds, library
 from hpcblr.store.hdf5 import creating
@@ -190,7 +190,7 @@ def _folder(team: Team, output: Path) -> Finding:
 
 def _cannot_read(probe: Path) -> str | None:
     try:
-        with h5py.File(probe, "r", locking=False) as file:
+        with open_hdf5(probe) as file:
             return None if file["numbers"][-1] == 999 else socket.gethostname()
     except OSError:
         return socket.gethostname()

@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 from hpcblr.base import InputError
 from hpcblr.campaign.names import stem_of
 from hpcblr.store.atomic import replacing
-from hpcblr.store.claim import marker_of, seems_live
+from hpcblr.store.claim import last_beat, marker_of, seems_live
 from hpcblr.store.outputs import set_aside
 
 FORMAT_VERSION = 1
@@ -118,7 +118,7 @@ class Folder:
         except OSError as error:
             raise InputError(f"{self.path} cannot be used as a folder: {error.strerror}") from None
 
-    def write_plan(self, stamps: dict[str, str], contents: str | None = None) -> None:
+    def write_plan(self, stamps: dict[str, str], contents: str | None) -> None:
         """`stamps` has each task's by its name, in the campaign's order.
 
         The plan keeps the stamps from which the campaign.h5 with these `contents` was gathered.
@@ -152,6 +152,21 @@ class Folder:
     def forget(self, name: str) -> None:
         """Drop the note of how a task ended. Its result stays."""
         self.result(name).with_suffix(".json").unlink(missing_ok=True)
+
+    def count_kills(self, name: str, stamp: str) -> int:
+        """For a task that was killed: record and return how many attempts in a row have been.
+
+        Its last heartbeat tells a new kill from one that has been counted.
+        """
+        result = self.result(name)
+        note, beat = result.with_suffix(".json"), last_beat(result)
+        saved = read_json(note)
+        kills: int = saved.get("kills", 0) if saved.get("stamp") == stamp else 0
+        if not kills or beat != saved["beat"]:
+            kills += 1
+            ending = vars(Ending("stopped", KILLED))
+            write_json(note, {"stamp": stamp, **ending, "kills": kills, "beat": beat})
+        return kills
 
     def was_changed(self, name: str) -> bool:
         """Whether a task's result has been written to since its attempt ended."""

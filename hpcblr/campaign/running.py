@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from hpcblr.base import InputError
+from hpcblr.campaign import suspects
 from hpcblr.campaign.earlier import adopt_plan
 from hpcblr.campaign.folder import KILLED, Ending, Folder, Status
 from hpcblr.campaign.gather import DamagedTasks, gather
@@ -115,25 +117,29 @@ class _Batch:
         options = self.options
         self._set_aside_damaged(tasks)
         before = self.folder.status([(task.name, task.stamp) for task in tasks]).tasks
-        killed = {status.name for status in before if status.stopped == KILLED}
         missing = [task for task, status in zip(tasks, before, strict=True) if not status.final]
         costs = self._validate(missing)
         for status in before:
             if status.state == "failed" and status.name in costs:
                 self.folder.forget(status.name)  # it is pending again, even if time runs out
-        # Longest first. Under MPI a task that kills its rank ends the job, so suspects wait.
-        queue = sorted(
-            (task for task in missing if task.name in costs),
-            key=lambda task: (task.name in killed, -costs[task.name]),
-        )
+        kills = {
+            task.name: self.folder.count_kills(task.name, task.stamp)
+            for task, status in zip(tasks, before, strict=True)
+            if status.stopped == KILLED and task.name in costs
+        }
+        for task in missing:
+            if suspects.is_culprit(kills.get(task.name, 0), self.pool.size):
+                self._fail(task, suspects.REASON)
+        sound = (task for task in missing if task.name not in self.failures)
+        queue = sorted(sound, key=lambda task: -costs[task.name])
         options.report(
             f"{len(tasks):,} tasks: {len(tasks) - len(missing):,} finished earlier, "
             f"{len(self.failures):,} bad, {len(queue):,} to run, {self.pool.size} at a time"
         )
         count = iter(range(1, len(queue) + 1))
 
-        def done(index: int, ending: Ending | Lost) -> None:
-            task = queue[index]
+        def done(turn: list[Task], index: int, ending: Ending | Lost) -> None:
+            task = turn[index]
             if isinstance(ending, Lost):
                 ending = Ending("failed", ending.reason)
                 self.folder.record(task.name, task.stamp, ending)
@@ -143,14 +149,20 @@ class _Batch:
             options.report(f"[{next(count)}/{len(queue)}] {task.name}: {ending.state}{reason}")
 
         settings = self.folder, options.overwrite, options.checkpoint_every
-        self.pool.each(perform, [Assignment(task, *settings) for task in queue], done)
+        for turn in suspects.turns(queue, kills, self.pool.size):
+            assignments = [Assignment(task, *settings) for task in turn]
+            self.pool.each(perform, assignments, partial(done, turn))
         return self.failures
+
+    def _fail(self, task: Task, reason: str) -> None:
+        self.failures[task.name] = reason
+        self.folder.record(task.name, task.stamp, Ending("failed", reason))
 
     def _set_aside_damaged(self, tasks: Sequence[Task]) -> None:
         """Reads each result that will be continued, or that has changed since it was finished."""
         folder = self.folder
         statuses = folder.status([(task.name, task.stamp) for task in tasks]).tasks
-        suspects = [
+        doubtful = [
             task
             for task, status in zip(tasks, statuses, strict=True)
             if status.state != "running"
@@ -159,13 +171,13 @@ class _Batch:
         finished = {status.name for status in statuses if status.final}
 
         def done(index: int, damaged: bool | Lost) -> None:
-            name = suspects[index].name
+            name = doubtful[index].name
             if damaged is True:
                 self.options.report(folder.set_aside(name))
             elif damaged is False and name in finished:
                 folder.vouch_for(name)
 
-        orders = [(folder.result(task.name), task.block is not None) for task in suspects]
+        orders = [(folder.result(task.name), task.block is not None) for task in doubtful]
         self.pool.each(is_damaged, orders, done)
 
     def _validate(self, tasks: Sequence[Task]) -> dict[str, float]:
@@ -175,8 +187,7 @@ class _Batch:
             if not (fault := assessment.fault):
                 costs[task.name] = assessment.cost
                 continue
-            self.failures[task.name] = fault
-            self.folder.record(task.name, task.stamp, Ending("failed", fault))
+            self._fail(task, fault)
             if fault not in seen:
                 seen.add(fault)
                 self.options.report(f"{task.name}: bad: {fault}")

@@ -4,7 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 import tomli_w
 
 from hpcblr.base import InputError
+from hpcblr.campaign.earlier import adopt_plan
 from hpcblr.campaign.estimate import Estimate, estimate
 from hpcblr.campaign.folder import Folder, read_json, write_json
 from hpcblr.campaign.plan import Plan
@@ -24,6 +25,7 @@ from hpcblr.parallel.farm import farm
 from hpcblr.parallel.local_pool import usable_cores
 from hpcblr.parallel.pool import Pool
 from hpcblr.store.atomic import replacing
+from hpcblr.store.outputs import check_output
 
 DEFAULT_ARRAY_LIMIT = 1000
 LOGIN_WORKERS = 4
@@ -43,6 +45,8 @@ class Submission:
     job_id: str | None = None
     cluster: str | None = None
     """The cluster that took the job, if sbatch was told to choose one with --clusters."""
+    notes: Sequence[str] = ()
+    """On the table of objects."""
 
 
 def submit(
@@ -62,6 +66,9 @@ def submit(
     plan, folder = Plan(campaign, overrides), Folder(Path(output).absolute())
     if not dry_run:
         _refuse_if_queued(folder)
+        # A script beside no plan is the user's own, such as a copy of slurm/campaign.sbatch.
+        if (path := folder.path / "campaign.sbatch").exists() and not folder.plan.exists():
+            check_output(path, overwrite=overwrite)
         folder.create(overwrite)
     arguments = [str(Path(campaign).absolute()), "-o", str(folder.path), "--strict"]
     if overwrite:
@@ -70,7 +77,7 @@ def submit(
         arguments += ["--set", f"{key}={_inline(value)}"]
 
     def prepare(pool: Pool) -> Submission:
-        return _prepare(pool, plan, folder, arguments, dry_run)
+        return _prepare(pool, plan, folder, arguments, dry_run, overwrite)
 
     submission = farm(prepare, None, workers=min(usable_cores(), LOGIN_WORKERS))
     if dry_run:
@@ -88,7 +95,7 @@ def submit(
 
 
 def _prepare(
-    pool: Pool, plan: Plan, folder: Folder, arguments: list[str], dry_run: bool
+    pool: Pool, plan: Plan, folder: Folder, arguments: list[str], dry_run: bool, overwrite: bool
 ) -> Submission:
     spec, site = plan.campaign, plan.campaign.slurm
     tasks = plan.tasks(pool, None if dry_run else folder.epochs)
@@ -112,9 +119,10 @@ def _prepare(
         len(missing) - len(faults),
         faults,
         hours * shape.cores * max(shape.elements, 1),
+        notes=plan.notes,
     )
     if not dry_run:
-        folder.write_plan(stamps)
+        adopt_plan(folder, stamps, overwrite)
     elif sound := [(task, found) for task, found in assessed if found.cost]:
         return replace(submission, estimate=estimate(Team(), sound))
     return submission

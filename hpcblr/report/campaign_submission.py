@@ -8,6 +8,7 @@ from hpcblr.report.campaign_status import MOST_REASONS, printable
 
 
 def faults(submission: Submission) -> Iterator[str]:
+    yield from map(printable, submission.notes)
     for name, fault in islice(submission.faults.items(), MOST_REASONS):
         yield printable(f"{name}: bad: {fault}")
 

@@ -31,6 +31,11 @@ def _read(marker: Path) -> str | None:
         return None
 
 
+def last_beat(path: Path) -> str | None:
+    """What the latest writer of `path` last said, which differs from one writer to the next."""
+    return _read(marker_of(path))
+
+
 def _known_dead(beat: str) -> bool:
     host, _, rest = beat.partition(" ")
     if host != socket.gethostname():

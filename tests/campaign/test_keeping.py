@@ -12,6 +12,10 @@ from damage import wipe
 
 import hpcblr
 from hpcblr.campaign.batching import BatchInterrupted, fit_all
+from hpcblr.campaign.folder import Folder
+from hpcblr.campaign.work import perform
+from hpcblr.parallel.local_pool import LocalPool
+from hpcblr.store.claim import marker_of
 from hpcblr.workflow.job import SamplerOptions
 
 JOBS = {"a": BellJob(), "b": BellJob(centre=1)}
@@ -133,3 +137,34 @@ def test_a_damaged_campaign_file_gives_no_number(name, folder):
 def test_a_campaign_that_is_open_in_h5py_is_read(folder):
     with h5py.File(folder / "campaign.h5"):
         assert hpcblr.load(folder / "campaign.h5")["b"].converged
+
+
+def test_a_requeued_job_finds_the_task_that_keeps_killing_it(tmp_path, monkeypatch):
+    """Each start is cut short as under MPI: all that run beside the culprit die with it."""
+    jobs, running_with_it = dict.fromkeys(["big", *"abc"], BellJob()), []
+    each = LocalPool.each
+
+    def ending_the_job(pool, function, items, done):
+        names = [item.task.name for item in items] if function is perform else []
+        if "big" not in names:
+            return each(pool, function, items, done)
+        running_with_it.append(names[: pool.size])
+        for name in names[: pool.size]:
+            marker = marker_of(Folder(tmp_path).result(name))
+            marker.write_text(f"elsewhere {len(running_with_it)} 0")
+            os.utime(marker, (0, 0))
+        raise MemoryError
+
+    monkeypatch.setattr(LocalPool, "each", ending_the_job)
+    monkeypatch.setattr("hpcblr.store.claim.PATIENCE", 0)
+    monkeypatch.setenv("SLURM_RESTART_COUNT", "1")
+    for _ in range(3):
+        with pytest.raises(MemoryError):
+            fit_all(jobs, tmp_path, workers=4)
+    assert [len(names) for names in running_with_it] == [4, 4, 1]
+    big, *others = fit_all(jobs, tmp_path, workers=4).tasks
+    assert "running out of memory" in big.error
+    assert [fit.name for fit in hpcblr.load(tmp_path)] == [task.name for task in others]
+    monkeypatch.undo()
+    marker_of(Folder(tmp_path).result("big")).unlink()
+    assert fit_all(jobs, tmp_path, workers=1).complete
