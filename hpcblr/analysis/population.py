@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class Population:
     trends: dict[tuple[str, str], dict[str, Floats]]
     """For each quantity and covariate, samples of the intercept, slope and scatter."""
     members: list[Member]
+    inputs: Sequence[Path] = ()
+    """The files that it was read from, which its report must not replace."""
 
     def __repr__(self) -> str:
         return f"<Population of {len(self.members)} objects: {', '.join(self.samples)}>"

@@ -22,6 +22,8 @@ MAX_ROWS = 20_000
 NAMES = ("object", "name")
 _ERROR = "(?:err|error|unc)"
 _ROLES = {
+    "lower_limit": "(.+)_lower_limit",
+    "upper_limit": "(.+)_upper_limit",
     "plus": rf"(.+?)_(?:{_ERROR}_?(?:plus|up|hi|high)|plus)",
     "minus": rf"(.+?)_(?:{_ERROR}_?(?:minus|down|lo|low)|minus)",
     "error": rf"(.+)_{_ERROR}",
@@ -29,6 +31,7 @@ _ROLES = {
     "upper": "(.+)_upper",
     "value": "(.+?)(?:_median)?",
 }
+_LIMITS = ("lower_limit", "upper_limit")
 _PAIRS = {"plus": "minus", "minus": "plus", "lower": "upper", "upper": "lower"}
 _ALIASES = {"log_mbh": "log_mass", "f": "F"}
 
@@ -59,6 +62,12 @@ class Intervals:
             role: measured_numbers(self.origin, name, cells)
             for role, cells in self._parts[name].items()
         }
+        for limits in (parts.pop(role) for role in _LIMITS if role in parts):
+            if (rows := np.flatnonzero(np.isfinite(limits))).size:
+                raise InputError(
+                    f"{self.origin.at(rows[0])}: {name} is only a limit. Give the campaign or the "
+                    "result itself, whose samples can count, or use `hpcblr regress`."
+                )
         kinds = {frozenset({role, _PAIRS.get(role, role)}) for role in parts.keys() - {"value"}}
         if len(kinds) > 1 or "twice" in parts or not all(kind <= parts.keys() for kind in kinds):
             raise InputError(
@@ -78,13 +87,13 @@ class Intervals:
                 f"{self.origin.at(row)}: the error of {name} is missing or negative, or its bounds "
                 "do not enclose it. Correct it, or leave the value empty."
             )
-        rows = list(zip(value, down, up, strict=True))
+        triples = list(zip(value, down, up, strict=True))
         for row in np.flatnonzero(np.isfinite(value)) if name in virial.RANGES else ():
             try:
                 virial.check_logarithm(name, value[row], up[row])
             except InputError as error:
                 raise InputError(f"{self.origin.at(row)}: {error}") from None
-        return [split_normal(name, *row) if np.isfinite(row[0]) else None for row in rows]
+        return [split_normal(name, *row) if np.isfinite(row[0]) else None for row in triples]
 
 
 def canonical(name: str) -> str:

@@ -31,6 +31,8 @@ class Regression:
     relation: Relation
     data: Measurements
     """The rows that were fitted, without the pivots subtracted."""
+    inputs: Sequence[Path] = ()
+    """The file that it was read from, which its report must not replace."""
 
     @property
     def converged(self) -> bool:
@@ -67,8 +69,8 @@ def regress(
     names = [x] if isinstance(x, str) else list(x)
     _check_options([y, *names], components, target_ess, seed, zero_error)
     path = None if output is None else Path(output)
+    inputs = [Path(table)] if isinstance(table, str | PathLike) else []
     if path is not None:
-        inputs = [Path(table)] if isinstance(table, str | PathLike) else []
         check_output(path, overwrite=overwrite, inputs=inputs)
     pivots: list[float] = _each(pivot, names, "--pivot")
     errors: list[Spread] = _each(x_error, names, "--x-error")
@@ -109,7 +111,7 @@ def regress(
     if path is not None and summary["converged"]:
         with replacing(path) as temporary:
             temporary.write_text(relation.model_dump_json() + "\n", "utf-8")
-    return Regression(samples, summary, relation, data)
+    return Regression(samples, summary, relation, data, inputs)
 
 
 def _check_pivots(pivots: list[float], x: Floats, names: list[str]) -> None:

@@ -36,14 +36,14 @@ class Earlier:
         """Its tasks that a plan with these `stamps` lacks, or would fit in another way."""
         return [name for name in self.states if stamps.get(name, "") != self.stamps.get(name)]
 
-    def holds_more_than(self, states: Mapping[str, str], stamps: Mapping[str, str]) -> bool:
-        """Whether a task of this plan would lose its results, or lose them for unfinished ones."""
-        return any(
-            name not in states
-            or (state == "done" != states[name] and stamps[name] == self.stamps.get(name))
+    def lost(self, states: Mapping[str, str], stamps: Mapping[str, str]) -> list[str]:
+        """Its tasks that a new file with these `states` lacks, or holds only as begun again."""
+        return [
+            name
             for name, state in self.states.items()
-            if name in stamps
-        )
+            if name not in states
+            or (state == "done" != states[name] and stamps[name] == self.stamps.get(name))
+        ]
 
 
 def adopt_plan(folder: Folder, stamps: dict[str, str], overwrite: bool) -> None:
@@ -65,14 +65,13 @@ def _refuse_to_replace(folder: Folder, earlier: Earlier, stamps: Mapping[str, st
     if only := [n for n in earlier.changed(stamps) if folder.result(n).name not in present]:
         raise InputError(
             f"{folder.gathered} would be replaced, and holds the only copy of {listed(only)}, "
-            f"whose job or data have since changed or gone. {_REMEDY}"
+            f"whose job, data or version of hpcblr has since changed. {_REMEDY}"
         )
 
 
 def refuse_if_outdated(path: Path) -> None:
     """Stop a reader of a campaign.h5 whose fits a later batch in its folder is replacing."""
-    folder = Folder(path.parent)
-    if path != folder.gathered or not (stamps := folder.stamps()):
+    if not (folder := Folder.holding(path)) or not (stamps := folder.stamps()):
         return
     if (earlier := Earlier.read(folder)) and (changed := earlier.changed(stamps)):
         raise InputError(

@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, Literal, get_args
 
 from hpcblr.base import InputError
 from hpcblr.campaign.names import stem_of
-from hpcblr.store.atomic import replacing
+from hpcblr.store.atomic import replacing, target_of
 from hpcblr.store.claim import last_beat, marker_of, seems_live
 from hpcblr.store.outputs import set_aside
 
@@ -81,6 +82,14 @@ KILLED = "was killed"
 class Folder:
     path: Path
 
+    @classmethod
+    def holding(cls, gathered: Path) -> "Folder | None":
+        """The batch's folder whose campaign.h5 this is, or that this link leads to."""
+        for path in (gathered, target_of(gathered)):
+            if path == (folder := cls(path.parent)).gathered and folder.plan.exists():
+                return folder
+        return None
+
     @property
     def plan(self) -> Path:
         return self.path / "plan.json"
@@ -130,21 +139,21 @@ class Folder:
 
     def stamps(self) -> dict[str, str]:
         """Of the latest batch's tasks, by name. Empty without a plan."""
-        return dict(read_json(self.plan).get("stamps", ()))
+        return dict(self._stamps()) if self.plan.exists() else {}
 
     def stamps_when_gathered(self, contents: str) -> dict[str, str]:
         """Those of the plan from which the campaign.h5 with these `contents` was made."""
-        plan = read_json(self.plan)
-        return dict(plan.get("gathered", {}).get(contents, plan.get("stamps", ())))
+        return read_json(self.plan).get("gathered", {}).get(contents, self.stamps())
 
     def _stamps(self) -> list[tuple[str, str]]:
         if not self.plan.is_file():
             if self.tasks.is_dir():
                 return []  # the batch is still listing its tasks
             raise InputError(f"{self.path} holds no campaign. Name the -o folder of a batch.")
-        if "stamps" not in (plan := read_json(self.plan)):
-            raise InputError(f"{self.plan} is not a campaign's plan. Move it, or change folder.")
-        return [(name, stamp) for name, stamp in plan["stamps"]]
+        plan = read_json(self.plan)
+        with suppress(KeyError, TypeError, ValueError):
+            return [(name, stamp) for name, stamp in plan["stamps"]]
+        raise InputError(f"{self.plan} is not a campaign's plan. Move it, or change folder.")
 
     def record(self, name: str, stamp: str, ending: Ending) -> None:
         write_json(self.result(name).with_suffix(".json"), {"stamp": stamp, **vars(ending)})

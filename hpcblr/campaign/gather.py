@@ -1,7 +1,7 @@
 """Gathers the tasks' files into campaign.h5, with one task in memory at a time."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -33,18 +33,45 @@ def gather(
         statuses = folder.status(list(stamps.items())).tasks
         pairs = zip(tasks, statuses, strict=True)
         contents = stamp([[task.stamp, task.columns, vars(status)] for task, status in pairs])
-        earlier = Earlier.read(folder)
-        if earlier and earlier.contents == contents:
-            return True
-        with campaign_file.creating(folder.gathered) as file:
-            file.attrs["contents"] = contents
-            kept = _write(file, folder, tasks, statuses, report)
-            is_needed = earlier is None or earlier.holds_more_than(kept, stamps)
-            if is_needed and not overwrite and folder.gathered.exists():
-                copy = set_aside(folder.gathered, "earlier")
-                report(f"The earlier campaign.h5 holds what the new one lacks. It is now {copy}.")
+        earlier = Earlier.read(folder) if _is_sound(folder, overwrite) else None
+        if not earlier or earlier.contents != contents:
+            with campaign_file.creating(folder.gathered) as file:
+                file.attrs["contents"] = contents
+                kept = _write(file, folder, tasks, statuses, report)
+                if _must_be_kept(folder, earlier, kept, stamps, overwrite):
+                    copy = set_aside(folder.gathered, "earlier")
+                    report(
+                        f"The old campaign.h5 may hold what the new one lacks. It is now {copy}."
+                    )
+        folder.plan.touch()  # as a mark of when campaign.h5 was last known to be whole
         return True
     return False
+
+
+def _is_sound(folder: Folder, always_read: bool) -> bool:
+    """Whether campaign.h5 is whole. It is read through if it has changed since the last batch."""
+    try:
+        if always_read or folder.gathered.stat().st_mtime_ns > folder.plan.stat().st_mtime_ns:
+            campaign_file.verify(folder.gathered, campaign_file.FORMAT)
+    except (InputError, FileNotFoundError):
+        return False
+    return True
+
+
+def _must_be_kept(
+    folder: Folder,
+    earlier: Earlier | None,
+    kept: Mapping[str, str],
+    stamps: Mapping[str, str],
+    overwrite: bool,
+) -> bool:
+    """Whether the old campaign.h5 holds what the new one lacks. With `overwrite`, that counts
+    only if it has the last copy.
+    """
+    if earlier is None:
+        return folder.gathered.exists()
+    lost = earlier.lost(kept, stamps)
+    return any(not overwrite or not folder.result(name).exists() for name in lost)
 
 
 def _write(

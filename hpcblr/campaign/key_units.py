@@ -28,7 +28,7 @@ _AS_THE_DATA = ("time_range", "host_flux", "host_flux_error")
 def check_unit(source: str, key: str, unit: str) -> None:
     """Refuse a column whose stated unit is not that of its job key. Nothing is converted."""
     table, _, name = key.rpartition(".")
-    if not unit or name in (*_AS_THE_DATA, "data") or table.startswith("mass.covariates"):
+    if unit in ("", "-") or name in (*_AS_THE_DATA, "data") or table.startswith("mass.covariates"):
         return
     if table in _TABLES_OF_PARAMETERS:
         parameter = CATALOGUE.get(name) or PARAMETERS.get(name)

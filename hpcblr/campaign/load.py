@@ -115,8 +115,7 @@ class Campaign:
     @property
     def notes(self) -> list[str]:
         """Whether a later batch in its folder has gone further than this file."""
-        folder = Folder(self.path.parent)
-        if self.path != folder.gathered or not (planned := folder.stamps()):
+        if not (folder := Folder.holding(self.path)) or not (planned := folder.stamps()):
             return []
         states = dict(zip(self.names, self.columns["state"].values, strict=True))
         later = [(name, stamp) for name, stamp in planned.items() if states.get(name) != "done"]

@@ -70,7 +70,8 @@ def population(
     known += [*own_columns(entries).names, *(name for m in members for name in m.samples)]
     for name in (*names, *(covariates or ())) if members else ():
         _refuse_unknown(name, list(dict.fromkeys(known)))
-    return describe(members, names, covariates, max_dispersion, seed, notes)
+    found = describe(members, names, covariates, max_dispersion, seed, notes)
+    return replace(found, inputs=[Path(s) for s in sources if isinstance(s, str | PathLike)])
 
 
 def _refuse_unknown(name: str, known: list[str]) -> None:

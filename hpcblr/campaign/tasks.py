@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +18,7 @@ from hpcblr.campaign.scans import Scan
 from hpcblr.workflow.documents import listed_files
 from hpcblr.workflow.job import Job, load_job
 
+VERSION = version("hpcblr")
 Quantity = Literal["likelihood", "model"]
 
 
@@ -60,7 +62,8 @@ class Task:
 
     @cached_property
     def stamp(self) -> str:
-        return stamp([self.job, self.fault, repr(self.block)])
+        """Another version may fit the same job in another way, so it checks each result again."""
+        return stamp([self.job, self.fault, repr(self.block), VERSION])
 
 
 def stamp(value: Any) -> str:

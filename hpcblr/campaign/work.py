@@ -13,7 +13,7 @@ from hpcblr.campaign.tasks import Block, Task, stamp
 from hpcblr.methods.problem import Problem
 from hpcblr.parallel import Team, signals
 from hpcblr.parallel.signals import Halted
-from hpcblr.store import campaign_file
+from hpcblr.store import campaign_file, result_file
 from hpcblr.store.claim import claim
 from hpcblr.store.hdf5 import Damaged
 from hpcblr.workflow.fitting import fit_job
@@ -80,8 +80,9 @@ def _calls(job: Job, problem: Problem, block: Block | None) -> float:
 
 def is_damaged(_: Team, order: tuple[Path, bool]) -> bool:
     """For a task's file, and whether that is a block of a scan."""
+    path, is_block = order
     try:
-        campaign_file.verify(*order)
+        campaign_file.verify(path, campaign_file.BLOCK_FORMAT if is_block else result_file.FORMAT)
     except InputError as error:
         return isinstance(error, Damaged)
     return False

@@ -28,8 +28,8 @@ _NO_BAND = r"(thin|medium|thick)\d?|open|none"
 """X-ray cameras' filters only block light."""
 _ENERGY_RANGE = r"(\d{1,3}(?:\.\d+)?) ?[-–_] ?(\d{1,3}(?:\.\d+)?) ?(?:kev)?"
 _CATALOGUE_NAME = (
-    r"(ngc|ic|ugc|eso|mcg|m|mrk|mkn|ark|akn|arp|fairall|zw|i+ ?zw|ton|pg|pks|he|[34]c|1[he]s?"
-    r"|iras|rbs|rxj?|1?rxs|sdss|rm(id)?)?[ _]?j?[-+]?\d+([-+.]\d+)*"
+    r"(ngc|ic|ugc|eso|mcg|m(?= ?\d\d)|mrk|mkn|ark|akn|arp|fairall|zw|i+ ?zw|ton|pg|pks|he|[34]c"
+    r"|1[he]s?|iras|rbs|rxj?|1?rxs|sdss|rm(id)?)?[ _]?j?[-+]?\d+([-+.]\d+)*"
 )
 """Such as NGC 5548, 3C 120 or J1234+5678."""
 _SAME_ENERGY = 2.0
@@ -43,8 +43,8 @@ class Identity:
 
     file: str
     band: str
-    band_number: tuple[str, str] | None
-    """A heading and its value, such as a wavelength. It compares only under the same heading."""
+    band_label: tuple[str, str] | None
+    """A heading and its value. A number, such as a wavelength, compares only under that heading."""
     object: str
     energies: tuple[float, float] | None
     zero_point: float | None
@@ -53,7 +53,7 @@ class Identity:
     @classmethod
     def of(cls, cells: Cells, time_column: str, time_offset: float) -> "Identity":
         """From the FITS header, the columns that hold one value, and the name of the times."""
-        band, number, energies = _band_of(cells)
+        band, label, energies = _band_of(cells)
         stated = re.search(_JULIAN_ZERO, plain(time_column))
         zero_point = float(stated[1]) - time_offset if stated else None
         name = _constant(cells, f"(?!source$)({OBJECT})") or str(cells.header.get("OBJECT", ""))
@@ -62,20 +62,22 @@ class Identity:
             _CATALOGUE_NAME, (source := _constant(cells, "source")).lower()
         ):
             name = source if re.search("[a-zA-Z]", source) else ""
-        return cls(cells.origin.name, band, number, name, energies, zero_point)
+        return cls(cells.origin.name, band, label, name, energies, zero_point)
 
 
 def _band_of(cells: Cells) -> tuple[str, tuple[str, str] | None, tuple[float, float] | None]:
-    """Its name, number or energies, as `Identity` holds them."""
+    """Its name, label and energies, as `Identity` holds them."""
     stated, energies = stated_band(cells).strip().lower(), stated_energies(cells.header)
     if edges := re.fullmatch(_ENERGY_RANGE, stated):
         return "", None, energies or (float(edges[1]), float(edges[2]))
-    if not re.search("[a-z]", stated) and plain(stated):
-        columns = (c for c in cells.columns if re.fullmatch(BAND, plain(c.name)))
-        heading = next((plain(column.name) for column in columns), "filter")
-        return "", (heading, stated), energies
-    name = re.sub(f"^({_NO_BAND})$", "", plain(stated))
-    return re.sub(f"^{_OTHER_SPELLING}$", r"\1", name), None, energies
+    name = re.sub(f"^{_OTHER_SPELLING}$", r"\1", re.sub(f"^({_NO_BAND})$", "", plain(stated)))
+    if not name:
+        return "", None, energies
+    headings = (plain(column.name) for column in cells.columns)
+    heading = next((each for each in headings if re.fullmatch(BAND, each)), "filter")
+    if re.search("[a-z]", stated):
+        return name, (heading, name), energies
+    return "", (heading, stated), energies
 
 
 def stated_band(cells: Cells) -> str:
@@ -114,11 +116,11 @@ def check_one_source(files: Sequence[Identity]) -> None:
         if len(stated) > 1:
             pair = [(each.file, repr(getattr(each, what))) for each in stated.values()]
             raise InputError(_mixed(what, *pair[:2]))
-    numbered: dict[str, tuple[str, str]] = {}
+    labelled: dict[str, tuple[str, str]] = {}
     for each in files:
-        if each.band_number:
-            heading, value = each.band_number
-            if (first := numbered.setdefault(heading, (each.file, value)))[1] != value:
+        if each.band_label:
+            heading, value = each.band_label
+            if (first := labelled.setdefault(heading, (each.file, value)))[1] != value:
                 raise InputError(_mixed("band", first, (each.file, value)))
     ranges = [(each.file, each.energies) for each in files if each.energies]
     for other in ranges:

@@ -14,8 +14,8 @@ T = TypeVar("T")
 
 _SAMPLE = 60
 _COMMENT = re.compile(rf'\s*"?(?!{SPREADSHEET_ERROR})[#%!]+')
-_QUOTED_NAME = re.compile(r'\s*"[#%!][^"]*"[\s,;]+[^\s,;]')
-_LIKE_A_NAME = re.compile(r"\s*[#%!][^\s#%!]")
+_QUOTED_NAME = re.compile(r'\s*"[#%!](?:[^"]*"[\s,;]+[^\s,;]|[^\s"][^"]*"\s*$)')
+_LIKE_A_NAME = re.compile(r"\s*[#%!]+[^\s#%!]")
 _TRAILING_COMMENT = re.compile(rf"\s(?!{SPREADSHEET_ERROR}|#\d)#.*")
 _FILLER = ' \t\n,;"-=`\xa0'
 _BRACKETED = r"\([^)]*\)|\[[^\]]*\]"
@@ -144,7 +144,7 @@ def notes_on_comments(origin: str, lines: Iterable[str], layout: Layout) -> list
         for line_number, line in enumerate(lines, 1)
         if line_number >= layout.first_line
         and _LIKE_A_NAME.match(line)
-        and len(cells := split(line, layout.separator)) == len(layout.names)
+        and (len(cells := split(line, layout.separator)) > 1 or len(layout.names) == 1)
     ]
     if not doubtful:
         return []
@@ -185,7 +185,10 @@ def _headers(
 
 def _separator(lines: list[str]) -> str | None:
     body = _later_half(lines)
-    for mark in ";\t,":
+    # Notes in a table with commas may hold the other marks, but its header then lacks them.
+    widths = {mark: {len(split(line, mark)) for line in lines} for mark in ";\t,"}
+    even = [mark for mark, found in widths.items() if len(found) == 1 and found != {1}]
+    for mark in "," if even == [","] else ";\t,":
         rows = [split(line, mark) for line in body]
         if 2 * sum(len(row) > 1 for row in rows) <= len(rows):
             continue

@@ -143,7 +143,9 @@ def _on_one_scale_in_range(
     within = telescopes.take(inside)
     if reference in within.names and not overlapping_sets(within.index).any():
         return on_one_scale(curve.take(inside), within, reference, notes), within
-    return on_one_scale(curve, telescopes, reference, notes).take(inside), within
+    needed = np.isin(telescopes.names, [*within.names, reference])[telescopes.index]
+    whole = on_one_scale(curve.take(needed), telescopes.take(needed), reference, notes)
+    return whole.take(inside[needed]), within
 
 
 def _in_range(curve: LightCurve, source: LightCurveSource) -> Bools:

@@ -35,7 +35,7 @@ def usual_spelling(unit: str) -> str:
 
 def is_same_unit(given: str, wanted: str) -> bool:
     """Whether two spellings mean one unit. A logarithm may be marked by "dex" alone."""
-    given = usual_spelling(given.strip())
+    given = re.sub(r"^log(?:10)? ?\(?(.+?)\)?$", r"dex(\1)", usual_spelling(given.strip()))
     if given == wanted or (wanted.startswith("dex") and given.lower() == "dex"):
         return True
     with suppress(ValueError, TypeError):

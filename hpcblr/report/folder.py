@@ -7,6 +7,8 @@ from pathlib import Path
 
 import matplotlib
 
+from hpcblr.analysis.population import Population
+from hpcblr.analysis.regression import Regression
 from hpcblr.base import InputError
 from hpcblr.campaign.folder import read_json, write_json
 from hpcblr.report.contents import contents
@@ -14,6 +16,7 @@ from hpcblr.report.figures import style
 from hpcblr.report.gallery import Subject, drawings
 from hpcblr.report.page import Picture
 from hpcblr.store.atomic import replacing
+from hpcblr.store.outputs import check_output
 
 PAGE, LIST = "index.html", "report.json"
 ENDINGS = {"csv": "csv", "ecsv": "ecsv", "json": "json", "latex": "tex"}
@@ -70,6 +73,9 @@ class ReportFolder:
         }
         texts |= {"references.txt": "\n".join([*page.references, ""]), PAGE: page.html(pictures)}
         files |= {name: text.encode(errors="replace") for name, text in texts.items()}
+        if isinstance(subject, Population | Regression):
+            for name in (name for name in files if (self.path / name).exists()):
+                check_output(self.path / name, overwrite=True, inputs=subject.inputs)
         self._save(files, stamp)
         return self.path / PAGE
 

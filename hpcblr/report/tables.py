@@ -162,9 +162,13 @@ def record(entry: Summary, **keys: Any) -> dict[str, Any]:
 
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(inert, records[0]))
-    writer.writerows(map(inert, row.values()) for row in records)
+    plain = csv.writer(text, lineterminator="\n")
+    quoting = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    for row in [list(records[0]), *(list(record.values()) for record in records)]:
+        cells = [inert(cell) for cell in row]
+        # Bare, such a name would start a comment.
+        writer = quoting if str(cells[0]).startswith(("#", "%", "!")) else plain
+        writer.writerow(cells)
     return text.getvalue().rstrip("\n")
 
 
@@ -184,7 +188,8 @@ def ecsv_of(table: Any) -> str:
     """Of an astropy table."""
     text = io.StringIO()
     table.write(text, format="ascii.ecsv")
-    return text.getvalue().rstrip("\n")
+    # Astropy leaves a first cell such as #1 bare, and then reads its row as a comment.
+    return re.sub(r"^(#\S+)", r'"\1"', text.getvalue(), flags=re.MULTILINE).rstrip("\n")
 
 
 @dataclass(frozen=True)

@@ -99,14 +99,17 @@ def states_held(file: h5py.File) -> dict[str, str]:
     }
 
 
-def verify(source: Path, is_block: bool) -> None:
-    """Read all of a task's file, which raises `Damaged` if any part is."""
-    with reading(source, BLOCK_FORMAT) if is_block else result_file.reading(source) as file:
+def verify(source: Path, kind: str) -> None:
+    """Read all of a result, a campaign or a block, which raises `Damaged` if any part is."""
+    with reading(source, kind) if kind in VERSIONS else result_file.reading(source) as file:
         file.visititems(_read_and_discard)
 
 
 def _read_and_discard(_: str, item: h5py.HLObject) -> None:
-    if isinstance(item, h5py.Dataset):
+    if isinstance(item, h5py.Dataset) and item.chunks:
+        for chunk in item.iter_chunks():
+            item[chunk]
+    elif isinstance(item, h5py.Dataset):
         hdf5.read(item)
 
 

@@ -68,7 +68,10 @@ def opened(path: Path, kind: str, version: int) -> Iterator[h5py.File]:
     except InputError:
         raise
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
-        raise Damaged(f"{path} is not an {kind}, or is damaged: {error}") from None
+        raise Damaged(
+            f"{path} is not an {kind}, or is damaged: {error}. Restore it from a copy, or move it "
+            "away and run its command again."
+        ) from None
 
 
 def write(group: h5py.Group, name: str, value: Any) -> h5py.Dataset:

@@ -49,7 +49,8 @@ def interrupted(jobs, folder, **options):
 def test_fits_that_an_unfinished_batch_has_changed_are_not_served(folder, tmp_path, cli):
     moved = {name: BellJob(centre=3) for name in JOBS}
     interrupted(moved, folder, overwrite=True)
-    for target in (folder, folder / "campaign.h5"):
+    (tmp_path / "link.h5").symlink_to(folder / "campaign.h5")
+    for target in (folder, folder / "campaign.h5", tmp_path / "link.h5"):
         for words in (["summary"], ["population", "-p", "a"], ["report", "-o", tmp_path / "page"]):
             outcome = cli(*words, target)
             assert (outcome.exit_code, "out of date" in outcome.stderr) == (2, True)
@@ -95,10 +96,28 @@ def test_a_fit_that_fails_or_stops_on_a_rerun_stays_in_the_earlier_file(folder, 
     assert_same(folder / "campaign.earlier-2.h5", finished)
 
 
-def test_extending_or_dropping_a_fit_leaves_no_other_file(folder):
+def test_extending_a_fit_leaves_no_other_file_and_dropping_one_does(folder):
     longer = BellJob(sampler=SamplerOptions(particles=16, target_ess=1e5, max_calls=1))
-    assert fit_all({"a": longer}, folder, workers=1).counts["stopped"] == 1
+    assert fit_all(JOBS | {"a": longer}, folder, workers=1).counts["stopped"] == 1
     assert [path.name for path in folder.glob("*.h5")] == ["campaign.h5"]
+    fit_all({"a": longer}, folder, workers=1)
+    assert hpcblr.load(folder / "campaign.earlier.h5")["b"].converged
+
+
+def test_overwrite_keeps_the_last_copy_of_a_fit_that_it_could_not_make_again(folder):
+    result_of(folder, 0).unlink()
+    assert not fit_all(JOBS | {"a": {"redshfit": 0}}, folder, overwrite=True, workers=1).complete
+    assert hpcblr.load(folder / "campaign.earlier.h5")["a"].converged
+
+
+def test_another_version_checks_each_result_and_replaces_no_only_copy(folder, monkeypatch):
+    monkeypatch.setattr("hpcblr.campaign.tasks.VERSION", "99")
+    pruned, lines = shutil.copytree(folder, folder.with_name("pruned")), []
+    assert fit_all(JOBS, folder, workers=1, report=lines.append).complete
+    assert "0 finished earlier" in lines[0]
+    result_of(pruned, 0).unlink()
+    with pytest.raises(hpcblr.InputError, match="only copy of a"):
+        fit_all(JOBS, pruned, workers=1)
 
 
 def test_a_users_file_called_campaign_is_kept(tmp_path):
@@ -128,10 +147,12 @@ def test_a_damaged_task_is_set_aside_and_made_again(fault, folder, finished):
 
 
 @pytest.mark.parametrize("name", ["table/a_median", "fits/0/samples"])
-def test_a_damaged_campaign_file_gives_no_number(name, folder):
+def test_a_damaged_campaign_file_gives_no_number_until_it_is_gathered_again(name, folder, finished):
     wipe(folder / "campaign.h5", name)
     with pytest.raises(hpcblr.InputError, match="damaged"):
         hpcblr.load(folder)["a"]
+    fit_all(JOBS, folder, workers=1)
+    assert_same(folder, finished)
 
 
 def test_a_campaign_that_is_open_in_h5py_is_read(folder):

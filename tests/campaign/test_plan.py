@@ -198,6 +198,8 @@ def test_columns_show_the_values_that_are_fitted(write):
         ("priors.theta_i (degrees)", None),
         ("priors.mu [light days]", None),
         ("size.log_l5100 [dex]", None),
+        ("size.log_l5100 [log erg/s]", None),
+        ("redshift [-]", None),
         ("priors.resolution [Angstrom]", "in km/s"),
         ("priors.sigma_theta_circ [deg]", "in rad"),
         ("size.lag [km/s]", "in d"),

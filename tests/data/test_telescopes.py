@@ -233,6 +233,7 @@ def two_files(folder, first, second):
         ({"band": "0.3-2"}, {"energy": "2-10 keV"}, "band"),
         ({"wavelength": 5468}, {"wavelength": 1928}, "band"),
         ({"fid": 1}, {"fid": 2}, "band"),
+        ({"band": "5100"}, {"band": "UVW2"}, "band"),
         ({"name": "A"}, {"name": "B"}, "object"),
         ({"source": "NGC 5548"}, {"source": "Mrk335"}, "object"),
     ],
@@ -253,6 +254,7 @@ def test_files_of_different_bands_or_objects_are_refused(tmp_path, first, second
         ({"band": "V"}, {"wavelength": 5100}),
         ({"band": "0.2-10"}, {"band": "0.3-12"}),
         ({"source": "Peterson 2002"}, {"source": "LCO1"}),
+        ({"source": "M1"}, {"source": "M2"}),
     ],
 )
 def test_labels_that_show_no_difference_are_not_refused(tmp_path, first, second):
@@ -263,7 +265,10 @@ def test_a_time_range_does_not_change_the_scale():
     one, three = observed("overlapping")
     late = one["time"] > 58150
     assert np.mean(three["telescope"][late] == "A") < 0.1
-    curve = read(data=three, time_range=[58150, 58240])[0]
+    early = {key: values[:30] for key, values in three.items()}
+    other = early | {"flux": -early["flux"], "telescope": np.full(30, "D")}  # it cannot be scaled
+    data = {key: np.r_[three[key], other[key]] for key in three}
+    curve = read(data=data, time_range=[58150, 58240])[0]
     assert curve.flux == pytest.approx(one["flux"][late], rel=0.05)
 
 

@@ -63,6 +63,14 @@ def test_files_for_programs(campaign, index, limit, cli):
     assert "log_tau_high: unconstrained" in hpcblr.load(campaign).table["flags"][2]
 
 
+@pytest.mark.parametrize("format", ["csv", "ecsv"])
+def test_a_campaigns_table_can_be_read_back(format, campaign, tmp_path, cli):
+    (path := tmp_path / "table").write_text(cli("summary", campaign, "--format", format).stdout)
+    assert hpcblr.population(path, parameters="log_tau_high").summary["objects"] == 3
+    with pytest.raises(hpcblr.InputError, match="log_mass is only a limit"):
+        hpcblr.population(path, parameters="log_mass")
+
+
 def test_tables_for_people(campaign, results, index, limit, cli):
     for text in (
         cli("summary", campaign).stdout,

@@ -8,6 +8,7 @@ from astropy import units
 from astropy.table import Table
 
 import hpcblr
+from hpcblr.data import read_table
 from hpcblr.report import tables
 from hpcblr.report.numbers import interval
 from hpcblr.report.tables import Row, Sheet
@@ -36,6 +37,13 @@ def test_digits_and_limits(given, expected):
 
 def test_a_missing_number_is_blank():
     assert interval({"median": None}) == ("", "", "")
+
+
+def test_a_name_that_starts_as_a_comment_is_read_back(tmp_path):
+    records = [{"name": name, "x": 1.5, "note": "a; b"} for name in ("#1", "%2", "c")]
+    for text in (tables.as_csv(records), tables.as_ecsv(records, {})):
+        (tmp_path / "table").write_text(text)
+        assert list(read_table(tmp_path / "table")["name"]) == ["#1", "%2", "c"]
 
 
 def test_text_stays_text():

@@ -83,6 +83,14 @@ def test_overwrite_spares_the_table_of_a_regression(tmp_path):
         hpcblr.regress(table, "y", "x", output=table, overwrite=True)
 
 
+def test_a_report_spares_the_table_that_it_was_made_from(tmp_path):
+    (table := tmp_path / "tables" / "population.csv").parent.mkdir()
+    table.write_text(text := "name,x,x_err\nA,1,0.1\nB,2,0.1\n")
+    with pytest.raises(hpcblr.InputError, match="is an input"):
+        hpcblr.write_report(hpcblr.population(table, parameters="x"), tmp_path, overwrite=True)
+    assert table.read_text() == text
+
+
 @pytest.mark.parametrize("ending", ["png", "pdf", "svg"])
 def test_check_replaces_only_its_own_figure(ending, tmp_path):
     found = hpcblr.check(hpcblr.simulate(CURVE, tmp_path), cost=False)
