@@ -20,13 +20,13 @@ def campaign(tmp_path_factory):
     """A source that varies, one that has a stray point too, and one that does not vary."""
     rng, days = np.random.default_rng(5), 4.0 * np.arange(120)
     walk = np.exp(hpcblr.Process.ou(2e-8, 3e6).simulate(86400 * days, rng))
-    jobs = {}
+    jobs, data = {}, tmp_path_factory.mktemp("curves")
     for name, flux in {"clean": walk, "spike": walk * (1 + (days == 200)), "flat": 1}.items():
-        data = {"time": days, "flux": flux + rng.normal(0, 0.02, 120), "error": 0.02 + 0 * days}
+        np.savetxt(data / name, np.c_[days, flux + rng.normal(0, 0.02, 120), 0.02 + 0 * days])
         jobs[name] = {
             "method": "variability",
             "redshift": 0,
-            "light_curve": {"data": data, "band": "optical", "host_flux": 0},
+            "light_curve": {"file": data / name, "band": "optical", "host_flux": 0},
             "mass": {"log_luminosity": 44},
         }
     folder = tmp_path_factory.mktemp("caveats")
