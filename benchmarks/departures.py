@@ -35,12 +35,12 @@ class Study:
 
 
 STUDIES = {
-    "campaigns": Study("departures", range(8000, 8100)),
-    "clean": Study("departures", range(8200, 8260), CLEAN),
-    "clean-white": Study("departures", range(8200, 8260), CLEAN, {"likelihood": "white"}),
-    "singles": Study("single-departures", range(8300, 8360)),
-    "clean-singles": Study("single-departures", range(8400, 8460), CLEAN),
-    "seyferts": Study("seyferts", range(8500, 8530)),
+    "campaigns": Study("departures", range(9000, 9100)),
+    "clean": Study("departures", range(9200, 9260), CLEAN),
+    "clean-white": Study("departures", range(9200, 9260), CLEAN, {"likelihood": "white"}),
+    "singles": Study("single-departures", range(9300, 9360)),
+    "clean-singles": Study("single-departures", range(9400, 9460), CLEAN),
+    "seyferts": Study("seyferts", range(9500, 9530)),
 }
 
 

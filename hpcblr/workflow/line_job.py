@@ -13,7 +13,7 @@ from hpcblr.base import InputError
 from hpcblr.blr.departures import Departures
 from hpcblr.blr.noise import NOISE_NAMES
 from hpcblr.blr.options import ModelOptions
-from hpcblr.blr.priors import check_names
+from hpcblr.blr.priors import TYPE_1, check_names
 from hpcblr.blr.simulation import RegularCampaign, SimulatedNoise
 from hpcblr.blr.size import Size
 from hpcblr.data import Spectra, write_spectra
@@ -106,6 +106,8 @@ class LineJob(Job):
         The departures that were drawn, if any were asked for, are written into `folder`.
         """
         priors = _without_noise(self.priors)
+        if self.likelihood == "correlated":  # the gas is drawn without it, but from its prior
+            priors.setdefault("theta_i", TYPE_1)
         free = build(Choices(priors, self.model))
         departures = self.departures.draw(
             rng, spectra=free.observed.spectra is not None, campaign=free.timeline.observed

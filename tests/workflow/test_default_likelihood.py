@@ -81,3 +81,18 @@ def test_the_systematic_error_leaves_a_prior_as_it_is():
         assert np.mean(found[name] != before) > 0.4
         assert kstest(found[name], before).pvalue > 0.05
     assert scattered(0.3, values, log_mass=7).keys() == {"theta_i"}
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "shape"), [("correlated", "unobscured"), ("white", "uniform_cos")]
+)
+def test_a_simulated_inclination_is_drawn_from_the_prior_of_its_fit(
+    likelihood, shape, monkeypatch, tmp_path
+):
+    def spy(model, *_):
+        raise LookupError(model.space.priors["theta_i"].shape)
+
+    monkeypatch.setattr("hpcblr.workflow.line_job.observe", spy)
+    job = c.by_default(c.TINY) | {"likelihood": likelihood, "truth": {}}
+    with pytest.raises(LookupError, match=shape):
+        hpcblr.simulate(job, tmp_path)
