@@ -200,6 +200,7 @@ def test_a_campaign_counts_each_object_once(survey):
     assert own["median"] == pytest.approx(alone["parameters"]["log_f_sigma"]["median"], abs=0.04)
 
 
+@pytest.mark.slow
 def test_a_table_gives_fits_their_virial_products(survey):
     names = hpcblr.load(survey).table["object"][[0, 2]]
     with pytest.raises(hpcblr.InputError, match="has it already"):

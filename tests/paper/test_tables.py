@@ -52,6 +52,7 @@ def test_text_stays_text():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@pytest.mark.slow
 def test_latex_compiles(small_result, survey, tmp_path, cli):
     name = "[*" + "".join(map(chr, [*range(1, 0x180), *range(0x391, 0x3CA)]))
     rows = [Row(name[i : i + 20], ["text"]) for i in range(0, len(name), 6)]
@@ -117,6 +118,7 @@ def test_samples_for_arviz(small_result):
     np.testing.assert_array_equal(drawn[0], result.posterior(300)["theta_i"])
 
 
+@pytest.mark.slow
 def test_references_follow_what_was_used(small_result, survey):
     full = " ".join(hpcblr.load(small_result).references())
     single = " ".join(hpcblr.load(hpcblr.status(survey).tasks[1].result).references())

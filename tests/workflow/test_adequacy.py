@@ -140,6 +140,7 @@ def test_no_table_of_an_inadequate_fit_holds_its_mass(unsound, sound, cli, tmp_p
     assert '<div class="verdict"><strong>Converged, but NOT ADEQUATE' in page
 
 
+@pytest.mark.slow
 def test_campaigns_and_populations_leave_an_inadequate_mass_out(unsound, sound, cli, tmp_path):
     jobs = {"bad": unsound[0]} | dict.fromkeys("ab", document_of(sound[0]) | {"temperature": 9})
     assert hpcblr.fit_all(jobs, tmp_path / "out", workers=1).complete
