@@ -6,6 +6,8 @@ from typing import Any
 from hpcblr.analysis.adequacy import complaints, is_withheld
 
 Summary = Mapping[str, Any]
+LIMITS = ("lower_limit", "upper_limit")
+"""The keys of a parameter's entry that hold a limit."""
 UNREMARKABLE = ("fixed", "constrained")
 """Flags that cast no doubt."""
 
@@ -56,14 +58,14 @@ def caveats(summary: Summary) -> list[str]:
 
 def is_limit(entry: Summary) -> bool:
     """Whether a parameter has only a limit. Its median then says no more than its prior does."""
-    return "lower_limit" in entry or "upper_limit" in entry
+    return any(side in entry for side in LIMITS)
 
 
 def tabulated(entry: Summary) -> dict[str, Any]:
     """The numbers that a table may give for a parameter, with None for the others."""
-    quantiles, limits = ("median", "lower", "upper"), ("lower_limit", "upper_limit")
-    shown = () if is_withheld(entry) else limits if is_limit(entry) else quantiles
-    return {key: entry.get(key) if key in shown else None for key in (*quantiles, *limits)}
+    quantiles = ("median", "lower", "upper")
+    shown = () if is_withheld(entry) else LIMITS if is_limit(entry) else quantiles
+    return {key: entry.get(key) if key in shown else None for key in (*quantiles, *LIMITS)}
 
 
 def grouped(sentences: Mapping[str, Sequence[str]]) -> Iterator[str]:

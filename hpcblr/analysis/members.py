@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from hpcblr.analysis import virial
-from hpcblr.analysis.caveats import caveats, doubts
+from hpcblr.analysis.caveats import LIMITS, caveats, doubts
 from hpcblr.analysis.measured import MEASURED, described
 from hpcblr.analysis.methods.single_epoch import FROM_THE_LAG
 from hpcblr.analysis.methods.variability import LIMIT
@@ -119,8 +119,7 @@ class Member:
 def member_of(name: str, samples: dict[str, Floats], header: Header, summary: Summary) -> Member:
     """With the flags, limits and caveats of a fit's summary."""
     entries = summary["parameters"]
-    sides = ("lower_limit", "upper_limit")
-    limited = {key: side for key, entry in entries.items() for side in sides if side in entry}
+    limited = {key: side for key, entry in entries.items() for side in LIMITS if side in entry}
     if "log_mass" in limited:
         limited["log_eddington"] = "upper_limit"
     flags = {key: [doubts(entry)] for key, entry in entries.items() if doubts(entry)}

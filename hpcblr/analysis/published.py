@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from hpcblr.analysis import virial
+from hpcblr.analysis.caveats import LIMITS
 from hpcblr.analysis.members import split_normal
 from hpcblr.base import Floats, InputError
 from hpcblr.data.arrays import columns_of
@@ -31,7 +32,6 @@ _ROLES = {
     "upper": "(.+)_upper",
     "value": "(.+?)(?:_median)?",
 }
-_LIMITS = ("lower_limit", "upper_limit")
 _PAIRS = {"plus": "minus", "minus": "plus", "lower": "upper", "upper": "lower"}
 _ALIASES = {"log_mbh": "log_mass", "f": "F"}
 
@@ -62,7 +62,7 @@ class Intervals:
             role: measured_numbers(self.origin, name, cells)
             for role, cells in self._parts[name].items()
         }
-        for limits in (parts.pop(role) for role in _LIMITS if role in parts):
+        for limits in (parts.pop(role) for role in LIMITS if role in parts):
             if (rows := np.flatnonzero(np.isfinite(limits))).size:
                 raise InputError(
                     f"{self.origin.at(rows[0])}: {name} is only a limit. Give the campaign or the "

@@ -143,7 +143,8 @@ class Folder:
 
     def stamps_when_gathered(self, contents: str) -> dict[str, str]:
         """Those of the plan from which the campaign.h5 with these `contents` was made."""
-        return read_json(self.plan).get("gathered", {}).get(contents, self.stamps())
+        earlier = read_json(self.plan).get("gathered", {})
+        return earlier[contents] if contents in earlier else self.stamps()
 
     def _stamps(self) -> list[tuple[str, str]]:
         if not self.plan.is_file():

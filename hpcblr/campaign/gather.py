@@ -37,7 +37,8 @@ def gather(
         if not earlier or earlier.contents != contents:
             with campaign_file.creating(folder.gathered) as file:
                 file.attrs["contents"] = contents
-                kept = _write(file, folder, tasks, statuses, report)
+                _write(file, folder, tasks, statuses, report)
+                kept = campaign_file.states_held(file)
                 if _must_be_kept(folder, earlier, kept, stamps, overwrite):
                     copy = set_aside(folder.gathered, "earlier")
                     report(
@@ -80,12 +81,10 @@ def _write(
     tasks: Sequence[Task],
     statuses: list[TaskStatus],
     report: Callable[[str], None],
-) -> dict[str, str]:
-    """Returns the state of each task whose results it has copied."""
+) -> None:
     table = TableBuilder([task.columns for task in tasks])
     fits, scans = file.create_group("fits"), file.create_group("scans", track_order=True)
     groups: dict[str, h5py.Group] = {}
-    kept: dict[str, str] = {}
     is_damaged = False
     for row, (task, status) in enumerate(zip(tasks, statuses, strict=True)):
         halt_if_received()
@@ -96,10 +95,8 @@ def _write(
                     groups[block.group] = scans.create_group(str(len(groups)))
                     groups[block.group].attrs["name"] = block.group
                 campaign_file.copy_block(source, groups[block.group], block.start, block.scan.size)
-                kept[task.name] = status.state
             elif not block and status.state in ("done", "stopped") and source.exists():
                 summary = _copy_fit(source, fits, row)
-                kept[task.name] = status.state
         except hdf5.Damaged:
             report(folder.set_aside(task.name))
             is_damaged = True
@@ -110,7 +107,6 @@ def _write(
     if is_damaged:
         raise DamagedTasks
     campaign_file.write_table(file.create_group("table", track_order=True), table.finish())
-    return kept
 
 
 def _copy_fit(source: Path, fits: h5py.Group, row: int) -> Summary:

@@ -10,7 +10,7 @@ from pathlib import Path
 from hpcblr.base import InputError
 from hpcblr.campaign import suspects
 from hpcblr.campaign.earlier import adopt_plan
-from hpcblr.campaign.folder import KILLED, Ending, Folder, Status
+from hpcblr.campaign.folder import KILLED, Ending, Folder, Status, TaskStatus
 from hpcblr.campaign.gather import DamagedTasks, gather
 from hpcblr.campaign.tasks import Task
 from hpcblr.campaign.work import Assessment, Assignment, assess, is_damaged, perform
@@ -115,8 +115,10 @@ class _Batch:
     def run(self, tasks: Sequence[Task]) -> dict[str, str]:
         """Returns why each failure failed, by its name."""
         options = self.options
-        self._set_aside_damaged(tasks)
-        before = self.folder.status([(task.name, task.stamp) for task in tasks]).tasks
+        stamps = [(task.name, task.stamp) for task in tasks]
+        before = self.folder.status(stamps).tasks
+        if self._set_aside_damaged(tasks, before):
+            before = self.folder.status(stamps).tasks
         missing = [task for task, status in zip(tasks, before, strict=True) if not status.final]
         costs = self._validate(missing)
         for status in before:
@@ -158,10 +160,12 @@ class _Batch:
         self.failures[task.name] = reason
         self.folder.record(task.name, task.stamp, Ending("failed", reason))
 
-    def _set_aside_damaged(self, tasks: Sequence[Task]) -> None:
-        """Reads each result that will be continued, or that has changed since it was finished."""
+    def _set_aside_damaged(self, tasks: Sequence[Task], statuses: Sequence[TaskStatus]) -> bool:
+        """Reads each result that will be continued, or that has changed since it was finished.
+
+        Returns whether there were any, in which case `statuses` may be out of date.
+        """
         folder = self.folder
-        statuses = folder.status([(task.name, task.stamp) for task in tasks]).tasks
         doubtful = [
             task
             for task, status in zip(tasks, statuses, strict=True)
@@ -179,6 +183,7 @@ class _Batch:
 
         orders = [(folder.result(task.name), task.block is not None) for task in doubtful]
         self.pool.each(is_damaged, orders, done)
+        return bool(doubtful)
 
     def _validate(self, tasks: Sequence[Task]) -> dict[str, float]:
         """Records the bad tasks, and returns the cost of each of the others."""

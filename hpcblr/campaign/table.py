@@ -22,7 +22,7 @@ BLANK_ROW: dict[str, Any] = {
     **dict.fromkeys(("failed_checks", "flags", "remarks", "notes"), ""),
 }
 """The columns that every table has, as a task with no fit fills them."""
-ENDINGS = (*QUANTILES, "lower_limit", "upper_limit")
+ENDINGS = (*QUANTILES, *caveats.LIMITS)
 """Of the names of a parameter's columns. It has those for limits only if some fit needs them."""
 
 

@@ -146,10 +146,11 @@ def of_population(summary: Summary) -> Findings:
         for name, part in quantities.items()
         if part["trends"]
     ]
+    all_notes = one_line(" ".join(notes))
     records = [
         record(entry, quantity=name, against=x, pivot=fit.get("pivot"), parameter=key)
         | {"mean": entry["mean"], "sd": entry["sd"], "objects": fit["objects"]}
-        | {"notes": one_line(" ".join(notes))}
+        | {"notes": all_notes}
         for name, part in quantities.items()
         for x, fit in {"": part, **part["trends"]}.items()
         for key, entry in fit["parameters"].items()

@@ -142,9 +142,10 @@ def records(summary: Summary) -> list[dict[str, Any]]:
     fields = ("median", "lower", "upper", "ess", "unit", "lower_limit", "upper_limit")
 
     def record(name: str, entry: Summary, label: str, part: Summary) -> dict[str, Any]:
+        shown = entry | tabulated(entry)
         return {
             "parameter": name,
-            **{field: (entry | tabulated(entry)).get(field) for field in fields},
+            **{field: shown.get(field) for field in fields},
             "flags": "; ".join(entry.get("flags", ())),
             "mode": label,
             "weight": part.get("weight", 1.0),

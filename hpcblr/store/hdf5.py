@@ -94,7 +94,8 @@ def write(group: h5py.Group, name: str, value: Any) -> h5py.Dataset:
 def read(dataset: h5py.Dataset) -> Any:
     """What `write` stored. Files of version 0.1.0 have no checksums."""
     value = dataset[()]
-    if not dataset.chunks and (stored := dataset.attrs.get("crc32")) not in (None, _crc32(value)):
+    stored = None if dataset.chunks else dataset.attrs.get("crc32")
+    if stored is not None and stored != _crc32(value):
         raise OSError(f"the checksum of {dataset.name} is not {stored}")
     return value
 
